@@ -1,1 +1,5 @@
-fn main(){}
+//! The `tileplan` command.
+
+fn main() -> std::process::ExitCode {
+    tileplan::run_command_line()
+}

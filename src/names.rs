@@ -9,3 +9,15 @@ pub(crate) fn of(choice: &impl Serialize) -> String {
         _ => String::new(),
     }
 }
+
+/// Implements `Display` for enums of unit variants, by their serialised names.
+macro_rules! display_as_in_json {
+    ($($choice:ty),*) => {$(
+        impl std::fmt::Display for $choice {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&$crate::names::of(self))
+            }
+        }
+    )*};
+}
+pub(crate) use display_as_in_json;

@@ -1,6 +1,5 @@
 //! What a caller chooses for any planner: the engine, the limits and the seed.
 
-use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -33,11 +32,7 @@ pub enum Engine {
     Greedy,
 }
 
-impl fmt::Display for Engine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&crate::names::of(self))
-    }
-}
+crate::names::display_as_in_json!(Engine);
 
 /// A flag that another thread or a signal handler raises to stop a run early.
 #[derive(Clone, Debug, Default)]

@@ -1,10 +1,9 @@
 //! What a run returns. These types are also the JSON result, format 1.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::names::display_as_in_json;
 use crate::{Cost, Engine, Planner};
 
 /// The version of the JSON result that this release writes.
@@ -64,15 +63,6 @@ pub enum Stop {
     Interrupt,
 }
 
-macro_rules! display_as_in_json {
-    ($($choice:ty),*) => {$(
-        impl fmt::Display for $choice {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(&crate::names::of(self))
-            }
-        }
-    )*};
-}
 display_as_in_json!(Status, BoundBy, Stop);
 
 /// The part of a result that is the same for every planner.
