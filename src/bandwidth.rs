@@ -31,9 +31,7 @@ impl Bandwidth {
             )));
         }
         let scaled = (units_per_cycle * SCALE as f64).round() as u64;
-        Ok(Self {
-            scaled: scaled.clamp(1, GREATEST_SCALED_RATE),
-        })
+        Ok(Self { scaled: scaled.clamp(1, GREATEST_SCALED_RATE) })
     }
 
     /// The rate in sixteenths of a unit per cycle.
@@ -43,9 +41,7 @@ impl Bandwidth {
 
     /// Twice the rate, after rounding and clamping.
     pub(crate) fn doubled(self) -> Self {
-        Self {
-            scaled: self.scaled * 2,
-        }
+        Self { scaled: self.scaled * 2 }
     }
 
     /// The cycles to move `units`, rounded up once. `None` if they do not fit in 64 bits.
@@ -53,10 +49,7 @@ impl Bandwidth {
     pub fn cycles(self, units: u64) -> Option<u64> {
         match units.checked_mul(SCALE) {
             Some(scaled_units) => Some(scaled_units.div_ceil(self.scaled)),
-            None => (u128::from(units) * u128::from(SCALE))
-                .div_ceil(u128::from(self.scaled))
-                .try_into()
-                .ok(),
+            None => (u128::from(units) * u128::from(SCALE)).div_ceil(u128::from(self.scaled)).try_into().ok(),
         }
     }
 }

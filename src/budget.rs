@@ -20,14 +20,8 @@ pub(crate) const WORKER_STACK_BYTES: usize = 256 << 20;
 /// How far a run has come.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Progress {
-    Gap {
-        objective: Option<Cost>,
-        lower_bound: Option<Cost>,
-    },
-    Layers {
-        done: usize,
-        total: usize,
-    },
+    Gap { objective: Option<Cost>, lower_bound: Option<Cost> },
+    Layers { done: usize, total: usize },
 }
 
 pub(crate) type ProgressSink = Arc<dyn Fn(Progress) + Send + Sync>;
@@ -96,9 +90,7 @@ impl Budget {
     /// `None` without a work limit.
     pub(crate) fn work_left(&self) -> Option<u64> {
         let capped = self.work.lineage().filter(|work| work.cap != u64::MAX);
-        capped
-            .map(|work| work.cap.saturating_sub(work.done.load(Relaxed)))
-            .min()
+        capped.map(|work| work.cap.saturating_sub(work.done.load(Relaxed))).min()
     }
 
     pub(crate) fn work_done(&self) -> u64 {
@@ -132,11 +124,7 @@ impl Budget {
 
     /// A counter cheap enough for an inner loop.
     pub(crate) fn meter(&self) -> Meter<'_> {
-        let mut meter = Meter {
-            budget: self,
-            pending: 0,
-            stride: 0,
-        };
+        let mut meter = Meter { budget: self, pending: 0, stride: 0 };
         meter.settle();
         meter
     }
@@ -200,11 +188,7 @@ impl Budget {
 }
 
 /// Runs `task(0..count)`, starting them in order on up to `threads` threads.
-pub(crate) fn in_parallel<T: Send>(
-    threads: usize,
-    count: usize,
-    task: impl Fn(usize) -> T + Sync,
-) -> Vec<T> {
+pub(crate) fn in_parallel<T: Send>(threads: usize, count: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
     let next = AtomicUsize::new(0);
     let work_through = || -> Vec<(usize, T)> {
         std::iter::repeat_with(|| next.fetch_add(1, Relaxed))

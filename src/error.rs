@@ -40,20 +40,13 @@ struct Location {
 impl Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let line = self.line.map(|line| format!("line {line}"));
-        [&self.file, &line, &self.field]
-            .into_iter()
-            .flatten()
-            .try_for_each(|part| write!(f, "{part}: "))
+        [&self.file, &line, &self.field].into_iter().flatten().try_for_each(|part| write!(f, "{part}: "))
     }
 }
 
 impl Error {
     fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self(Box::new(Parts {
-            kind,
-            location: Location::default(),
-            message: message.to_string(),
-        }))
+        Self(Box::new(Parts { kind, location: Location::default(), message: message.to_string() }))
     }
 
     pub(crate) fn input(message: impl Display) -> Self {

@@ -34,7 +34,11 @@ impl Kind {
     pub(crate) fn built_ins(self) -> impl Iterator<Item = BuiltIn> {
         let files = MODELS.get_dir(self.folder()).into_iter().flat_map(Dir::files);
         files.filter_map(move |file| {
-            Some(BuiltIn { kind: self, name: file.path().file_stem()?.to_str()?, text: file.contents_utf8()? })
+            Some(BuiltIn {
+                kind: self,
+                name: file.path().file_stem()?.to_str()?,
+                text: file.contents_utf8()?,
+            })
         })
     }
 

@@ -106,11 +106,7 @@ impl Summary {
     /// (objective - bound) / objective: the most that a better plan could save.
     pub fn gap(&self) -> Option<f64> {
         let (objective, bound) = (self.objective?, self.lower_bound?);
-        Some(if bound.matches(objective) {
-            0.0
-        } else {
-            1.0 - bound.as_f64() / objective.as_f64()
-        })
+        Some(if bound.matches(objective) { 0.0 } else { 1.0 - bound.as_f64() / objective.as_f64() })
     }
 }
 
@@ -131,4 +127,19 @@ pub struct Outcome<P: Planner> {
     pub problem: P,
     /// The best plan found. It has passed the checker.
     pub plan: Option<P::Plan>,
+}
+
+/// How results for one problem contradict each other. Engines agree when there is nothing to say.
+pub(crate) fn disagreements(results: &[&Summary]) -> Vec<String> {
+    let pairs = results.iter().flat_map(|claim| results.iter().map(move |other| (claim, other)));
+    let contradiction = |(claim, other): (&&Summary, &&Summary)| {
+        let (claimant, finder, found) = (claim.engine, other.engine, other.objective?);
+        if claim.status == Status::Infeasible {
+            return Some(format!("{claimant} calls infeasible what {finder} solved"));
+        }
+        // Two optimal results that differ are caught here too.
+        let bound = claim.lower_bound.filter(|bound| bound.exceeds(found))?;
+        Some(format!("the bound {bound} of {claimant} is above the objective {found} of {finder}"))
+    };
+    pairs.filter_map(contradiction).collect()
 }

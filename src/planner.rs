@@ -69,11 +69,7 @@ pub struct Checked<M> {
 
 impl<M> Checked<M> {
     pub(crate) fn new(objective: impl Into<Cost>, metrics: M) -> Self {
-        Self {
-            objective: objective.into(),
-            metrics,
-            tie_break: Cost::Whole(0),
-        }
+        Self { objective: objective.into(), metrics, tie_break: Cost::Whole(0) }
     }
 
     pub(crate) fn ties_by(self, second_objective: impl Into<Cost>) -> Self {

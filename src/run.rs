@@ -131,12 +131,7 @@ impl<'a, P: Planner> Run<'a, P> {
 
     /// The same run, for a stage with a smaller budget.
     pub(crate) fn with_budget(&self, budget: Budget) -> Self {
-        Self {
-            problem: self.problem,
-            findings: self.findings,
-            budget,
-            progress: self.progress.clone(),
-        }
+        Self { problem: self.problem, findings: self.findings, budget, progress: self.progress.clone() }
     }
 
     pub(crate) fn problem(&self) -> &'a P {

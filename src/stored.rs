@@ -54,9 +54,7 @@ impl<P: Planner> StoredLayers<P> {
     }
 }
 
-pub(crate) fn verify_each<P: Planner>(
-    layers: &[Stored<P>],
-) -> Result<Vec<Option<P::Metrics>>, Violation> {
+pub(crate) fn verify_each<P: Planner>(layers: &[Stored<P>]) -> Result<Vec<Option<P::Metrics>>, Violation> {
     let verify = |layer: &Stored<P>| {
         let name = layer.summary.name.as_deref().unwrap_or_default();
         layer.verify().map_err(|fault| fault.within(format_args!("layer {name}")))
@@ -102,9 +100,7 @@ fn verify_status(stored: Status, derived: Status) -> Result<(), Violation> {
     if stored == derived {
         return Ok(());
     }
-    Err(Violation::new(format_args!(
-        "the status is {stored}, but the plan and the bound make it {derived}"
-    )))
+    Err(Violation::new(format_args!("the status is {stored}, but the plan and the bound make it {derived}")))
 }
 
 fn stored_figure(cost: Option<Cost>) -> Value {

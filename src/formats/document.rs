@@ -58,8 +58,9 @@ fn yaml_with<T: DeserializeOwned>(text: &str, duplicate_keys: DuplicateKeyPolicy
 
 /// A typed value from an untyped one.
 pub(crate) fn typed<T: DeserializeOwned>(value: serde_json::Value) -> Result<T, Error> {
-    serde_path_to_error::deserialize(value)
-        .map_err(|cause| at_path(Error::input(format_args!("{:.300}", cause.inner().to_string())), Some(cause.path())))
+    serde_path_to_error::deserialize(value).map_err(|cause| {
+        at_path(Error::input(format_args!("{:.300}", cause.inner().to_string())), Some(cause.path()))
+    })
 }
 
 fn at_path(error: Error, path: Option<&serde_path_to_error::Path>) -> Error {

@@ -23,7 +23,9 @@ pub(crate) fn integer(text: &str) -> Result<i128, Error> {
         Some(hex) => u128::from_str_radix(hex, 16).map_err(|_| fault("is not a whole number"))?,
         None => decimal(digits).map_err(fault)?,
     };
-    u64::try_from(magnitude).map(|value| sign * i128::from(value)).map_err(|_| fault("does not fit in 64 bits"))
+    u64::try_from(magnitude)
+        .map(|value| sign * i128::from(value))
+        .map_err(|_| fault("does not fit in 64 bits"))
 }
 
 fn decimal(text: &str) -> Result<u128, &'static str> {
@@ -66,7 +68,10 @@ fn decimal(text: &str) -> Result<u128, &'static str> {
     }
     let before = marks.len() - 1;
     let is_zero_fraction = matches!(marks[before], '.' | ',') && last.bytes().all(|byte| byte == b'0');
-    if is_zero_fraction && !marks[..before].contains(&marks[before]) && is_grouped(&parts[..=before], &marks[..before]) {
+    if is_zero_fraction
+        && !marks[..before].contains(&marks[before])
+        && is_grouped(&parts[..=before], &marks[..before])
+    {
         return joined(&parts[..=before]);
     }
     Err(NOT_WHOLE)
@@ -95,9 +100,14 @@ impl<'de> Deserialize<'de> for Whole {
         let is_exact = |real: &f64| real.fract() == 0.0 && (0.0..=GREATEST_EXACT_REAL).contains(real);
         match &value {
             Value::String(text) => whole(text).map_err(D::Error::custom),
-            _ => (value.as_u64().or(value.as_f64().filter(is_exact).map(|real| real as u64))).ok_or_else(|| {
-                D::Error::custom(format_args!("expected a whole number of 0 or more, not {:.40}", value.to_string()))
-            }),
+            _ => (value.as_u64().or(value.as_f64().filter(is_exact).map(|real| real as u64))).ok_or_else(
+                || {
+                    D::Error::custom(format_args!(
+                        "expected a whole number of 0 or more, not {:.40}",
+                        value.to_string()
+                    ))
+                },
+            ),
         }
         .map(Self)
     }
@@ -121,7 +131,19 @@ mod tests {
 
     #[test]
     fn doubtful_numbers_are_refused() {
-        for text in ["", "x", "1.5", "1,5", "1.024", "1.05E+06", "1e-1", "1e99", "12,34,5", "18446744073709551616", "-1"] {
+        for text in [
+            "",
+            "x",
+            "1.5",
+            "1,5",
+            "1.024",
+            "1.05E+06",
+            "1e-1",
+            "1e99",
+            "12,34,5",
+            "18446744073709551616",
+            "-1",
+        ] {
             assert!(whole(text).is_err(), "{text}");
         }
     }

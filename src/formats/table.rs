@@ -76,7 +76,11 @@ impl<'a> Rows<'a> {
             self.row.line += line_ends(self.text, self.counted..start);
             self.counted = start;
             let line = self.row.line;
-            if !self.reader.read_record(&mut self.row.record).map_err(|cause| Error::input(cause).at_line(line))? {
+            if !self
+                .reader
+                .read_record(&mut self.row.record)
+                .map_err(|cause| Error::input(cause).at_line(line))?
+            {
                 return Ok(None);
             }
             self.tidy();
@@ -104,12 +108,15 @@ impl<'a> Rows<'a> {
 
 /// Counts LF, CRLF and CR.
 fn line_ends(text: &[u8], range: std::ops::Range<usize>) -> u64 {
-    range.filter(|&at| text[at] == b'\n' || (text[at] == b'\r' && text.get(at + 1) != Some(&b'\n'))).count() as u64
+    range.filter(|&at| text[at] == b'\n' || (text[at] == b'\r' && text.get(at + 1) != Some(&b'\n'))).count()
+        as u64
 }
 
 /// A header cell in lower case, with `_` between its words.
 pub(crate) fn column_name(cell: &str) -> String {
-    let words = cell.split(|c: char| c.is_whitespace() || matches!(c, '_' | '-' | '#')).filter(|word| !word.is_empty());
+    let words = cell
+        .split(|c: char| c.is_whitespace() || matches!(c, '_' | '-' | '#'))
+        .filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("_").to_lowercase()
 }
 

@@ -12,9 +12,9 @@ const LONGEST_NAME: usize = 100;
 const TERMS_PER_LINE: usize = 4;
 /// Words that an LP reader would take for a section or a bound.
 const RESERVED: [&str; 30] = [
-    "min", "minimize", "minimum", "max", "maximize", "maximum", "st", "subject", "such", "to",
-    "that", "bound", "bounds", "free", "bin", "binary", "binaries", "gen", "general", "generals",
-    "integer", "integers", "semi", "semis", "sos", "end", "rhs", "marker", "name", OBJECTIVE,
+    "min", "minimize", "minimum", "max", "maximize", "maximum", "st", "subject", "such", "to", "that",
+    "bound", "bounds", "free", "bin", "binary", "binaries", "gen", "general", "generals", "integer",
+    "integers", "semi", "semis", "sos", "end", "rhs", "marker", "name", OBJECTIVE,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

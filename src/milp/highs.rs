@@ -35,19 +35,11 @@ pub(super) struct Raw {
 
 impl Raw {
     pub(super) fn stopped() -> Self {
-        Self {
-            verdict: Verdict::Stopped,
-            values: None,
-            bound: None,
-            nodes: 0,
-        }
+        Self { verdict: Verdict::Stopped, values: None, bound: None, nodes: 0 }
     }
 
     pub(super) fn infeasible() -> Self {
-        Self {
-            verdict: Verdict::Infeasible,
-            ..Self::stopped()
-        }
+        Self { verdict: Verdict::Infeasible, ..Self::stopped() }
     }
 }
 
@@ -109,10 +101,7 @@ impl Job {
         Ok(match highs.try_solve() {
             Ok(solved) => self.read(&solved),
             // A numerical failure proves nothing, but the solutions so far can still be checked.
-            Err(_) => Raw {
-                bound: None,
-                ..self.so_far().clone()
-            },
+            Err(_) => Raw { bound: None, ..self.so_far().clone() },
         })
     }
 

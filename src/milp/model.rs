@@ -103,12 +103,7 @@ impl Model {
 
     pub(crate) fn continuous(&mut self, name: impl Display, lower: f64, upper: f64) -> Column {
         self.column_names.push(name);
-        self.variables.push(Variable {
-            lower,
-            upper,
-            is_integer: false,
-            cost: 0.0,
-        });
+        self.variables.push(Variable { lower, upper, is_integer: false, cost: 0.0 });
         Column(self.variables.len() as u32 - 1)
     }
 
@@ -166,11 +161,7 @@ impl Model {
             .map(|run| (run[0].0, run.iter().map(|&(_, factor)| factor).sum::<f64>()));
         self.terms.extend(merged.filter(|&(_, factor)| factor != 0.0));
         self.row_names.push(name);
-        self.row_ends.push(RowEnd {
-            terms_end: self.terms.len(),
-            sense,
-            limit,
-        });
+        self.row_ends.push(RowEnd { terms_end: self.terms.len(), sense, limit });
     }
 
     pub(crate) fn column_count(&self) -> usize {
@@ -208,9 +199,10 @@ impl Model {
     pub(super) fn validate(&self) -> Result<(), Error> {
         self.check_size()?;
         let is_usable = |number: f64| number.abs() < GREATEST_NUMBER;
-        let bad_column = self.variables.iter().position(|variable| {
-            ![variable.lower, variable.upper, variable.cost].into_iter().all(is_usable)
-        });
+        let bad_column = self
+            .variables
+            .iter()
+            .position(|variable| ![variable.lower, variable.upper, variable.cost].into_iter().all(is_usable));
         let bad_row = self.rows().position(|row| {
             let is_kept = |factor: f64| is_usable(factor) && factor.abs() > LEAST_COEFFICIENT;
             !(is_usable(row.limit) && row.terms.iter().all(|&(_, factor)| is_kept(factor)))

@@ -54,13 +54,7 @@ pub(crate) struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self {
-            start: None,
-            presolve: true,
-            tolerance: 1e-9,
-            absolute_gap: 0.0,
-            target: None,
-        }
+        Self { start: None, presolve: true, tolerance: 1e-9, absolute_gap: 0.0, target: None }
     }
 }
 
@@ -99,8 +93,7 @@ impl Answer {
 
     /// A lower bound on an objective that is a whole number at every solution.
     pub(crate) fn whole_bound(&self) -> Option<u64> {
-        self.raw_bound
-            .map(|bound| (bound - rounding_slack(bound) + self.constant).ceil() as u64)
+        self.raw_bound.map(|bound| (bound - rounding_slack(bound) + self.constant).ceil() as u64)
     }
 }
 
@@ -142,12 +135,9 @@ impl Model {
         if self.variables.is_empty() {
             return Ok(match self.violated_by(&[]) {
                 Some(_) => Raw::infeasible(),
-                None => Raw {
-                    verdict: Verdict::Solved,
-                    values: Some(Vec::new()),
-                    bound: Some(0.0),
-                    nodes: 0,
-                },
+                None => {
+                    Raw { verdict: Verdict::Solved, values: Some(Vec::new()), bound: Some(0.0), nodes: 0 }
+                }
             });
         }
         if budget.is_spent() {

@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::Range;
 
 use svg::Document;
-use svg::node::element::{Circle, Group, Line, Polyline, Rectangle, Text, Title};
 use svg::node::Node;
+use svg::node::element::{Circle, Group, Line, Polyline, Rectangle, Text, Title};
 
 use super::figure;
 
@@ -19,8 +19,10 @@ const CHARACTER_WIDTH: f64 = 7.0;
 const LONGEST_LABEL: usize = 36;
 const INK: &str = "#1c2430";
 const GRID: &str = "#e2e6eb";
-const PALETTE: [&str; 10] =
-    ["#4e79a7", "#f28e2b", "#59a14f", "#e15759", "#76b7b2", "#b07aa1", "#edc948", "#9c755f", "#ff9da7", "#8a93a0"];
+const PALETTE: [&str; 10] = [
+    "#4e79a7", "#f28e2b", "#59a14f", "#e15759", "#76b7b2", "#b07aa1", "#edc948", "#9c755f", "#ff9da7",
+    "#8a93a0",
+];
 
 /// The colour of a series. They repeat after ten.
 pub(crate) fn colour(series: usize) -> &'static str {
@@ -72,7 +74,11 @@ impl Axis {
     }
 
     fn stepped(title: &str, range: Range<f64>, least_step: f64) -> Self {
-        let range = if range.end > range.start { range } else { range.start..range.start + range.start.abs().max(1.0) };
+        let range = if range.end > range.start {
+            range
+        } else {
+            range.start..range.start + range.start.abs().max(1.0)
+        };
         let rough = ((range.end - range.start) / 8.0).max(least_step);
         let decade = 10_f64.powf(rough.log10().floor());
         let step = [1.0, 2.0, 5.0].into_iter().find(|step| step * decade >= rough).unwrap_or(10.0) * decade;
@@ -86,8 +92,16 @@ impl Axis {
     pub(crate) fn logarithmic(title: &str, range: Range<f64>) -> Self {
         let first = range.start.max(1e-12).log10().floor() as i32;
         let last = (range.end.log10().ceil() as i32).clamp(first + 1, first + 40);
-        let ticks = (first..=last).map(|power| 10_f64.powi(power)).map(|value| (value, figure::brief(value))).collect();
-        Self { title: title.into(), range: 10_f64.powi(first)..10_f64.powi(last), is_logarithmic: true, ticks }
+        let ticks = (first..=last)
+            .map(|power| 10_f64.powi(power))
+            .map(|value| (value, figure::brief(value)))
+            .collect();
+        Self {
+            title: title.into(),
+            range: 10_f64.powi(first)..10_f64.powi(last),
+            is_logarithmic: true,
+            ticks,
+        }
     }
 
     /// Named lanes for a vertical axis, from the top. Lane `i` spans `i..i + 1`.
@@ -136,13 +150,15 @@ impl Chart {
     pub(crate) fn block(&mut self, x: Range<f64>, y: Range<f64>, fill: &str, name: &str, tip: &str) {
         let (from, to) = (self.at(x.start, y.start), self.at(x.end, y.end));
         let (width, height) = ((to.0 - from.0).abs(), (to.1 - from.1).abs());
-        let mut block = Rectangle::new().set("x", from.0.min(to.0)).set("y", from.1.min(to.1)).set("fill", fill);
+        let mut block =
+            Rectangle::new().set("x", from.0.min(to.0)).set("y", from.1.min(to.1)).set("fill", fill);
         block = block.set("width", rounded(width.max(0.3))).set("height", rounded(height.max(0.3)));
         if width.min(height) > 3.0 {
             block = block.set("stroke", "#fff").set("stroke-width", 0.5);
         }
         self.marks.append(if tip.is_empty() { block } else { block.add(Title::new(xml_text(tip))) });
-        if !name.is_empty() && height >= 13.0 && width >= name.chars().count() as f64 * CHARACTER_WIDTH + 4.0 {
+        if !name.is_empty() && height >= 13.0 && width >= name.chars().count() as f64 * CHARACTER_WIDTH + 4.0
+        {
             let text = label((from.0 + to.0) / 2.0, (from.1 + to.1) / 2.0 + 4.0, "middle", name);
             self.marks.append(text.set("pointer-events", "none"));
         }
@@ -188,15 +204,25 @@ impl Chart {
             if x + width > WIDTH {
                 (x, y) = (self.left, y + LEGEND_ROW_HEIGHT);
             }
-            legend.append(Rectangle::new().set("x", x).set("y", y).set("width", 12).set("height", 12).set("fill", *fill));
+            legend.append(
+                Rectangle::new()
+                    .set("x", x)
+                    .set("y", y)
+                    .set("width", 12)
+                    .set("height", 12)
+                    .set("fill", *fill),
+            );
             legend.append(label(x + 17.0, y + 10.0, "start", name));
             x += width;
         }
         let height = y + if self.legend.is_empty() { 0.0 } else { LEGEND_ROW_HEIGHT };
-        let document = Document::new().set("viewBox", (0, 0, WIDTH, height)).set("width", WIDTH).set("height", height);
+        let document =
+            Document::new().set("viewBox", (0, 0, WIDTH, height)).set("width", WIDTH).set("height", height);
         let document = document.set("font-family", "sans-serif").set("font-size", 12).set("fill", INK);
         let background = Rectangle::new().set("width", WIDTH).set("height", height).set("fill", "#fff");
-        let title = label(8.0, 18.0, "start", &shortened(&self.title, 110)).set("font-size", 14).set("font-weight", "bold");
+        let title = label(8.0, 18.0, "start", &shortened(&self.title, 110))
+            .set("font-size", 14)
+            .set("font-weight", "bold");
         Picture(document.add(background).add(title).add(self.axes()).add(self.marks).add(legend))
     }
 

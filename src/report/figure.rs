@@ -69,7 +69,10 @@ mod tests {
     #[test]
     fn figures_read_well() {
         assert_eq!(count(1_048_576_u64), "1,048,576");
-        assert_eq!([real(0.25), real(12.345678), real(6466.4), real(3e15)], ["0.25", "12.346", "6,466", "3.0000e15"]);
+        assert_eq!(
+            [real(0.25), real(12.345678), real(6466.4), real(3e15)],
+            ["0.25", "12.346", "6,466", "3.0000e15"]
+        );
         assert_eq!([percent(0.0), percent(1e-7), percent(0.256)], ["0%", "<0.01%", "25.6%"]);
         assert_eq!([seconds(0.0123), brief(1.5e6)], ["12.3 ms", "1.5M"]);
     }

@@ -29,7 +29,9 @@ impl Page {
             }
             Block::Table(table) => table.to_html(),
             Block::Picture(picture) => format!("<figure>{picture}</figure>"),
-            Block::Section(page) => format!("<details>{}{}</details>", element("summary", &page.title), page.body()),
+            Block::Section(page) => {
+                format!("<details>{}{}</details>", element("summary", &page.title), page.body())
+            }
         };
         self.blocks.iter().map(|block| show(block) + "\n").collect()
     }
@@ -38,13 +40,17 @@ impl Page {
 impl Table {
     fn to_html(&self) -> String {
         let numeric = (0..self.header.len()).map(|column| self.is_numeric(column));
-        let classes: Vec<_> = numeric.map(|is_numeric| if is_numeric { " class=\"number\"" } else { "" }).collect();
-        let title = |(title, class)| format!("<th{class}><button>{}</button></th>", encode_text::<String>(title));
+        let classes: Vec<_> =
+            numeric.map(|is_numeric| if is_numeric { " class=\"number\"" } else { "" }).collect();
+        let title =
+            |(title, class)| format!("<th{class}><button>{}</button></th>", encode_text::<String>(title));
         let cell = |(cell, class): (&Cell, _)| {
             let value = cell.value.map(|value| format!(" data-value=\"{value:e}\"")).unwrap_or_default();
             format!("<td{class}{value}>{}</td>", encode_text(&cell.text))
         };
-        let row = |row: &Vec<Cell>| format!("<tr>{}</tr>\n", row.iter().zip(&classes).map(cell).collect::<String>());
+        let row = |row: &Vec<Cell>| {
+            format!("<tr>{}</tr>\n", row.iter().zip(&classes).map(cell).collect::<String>())
+        };
         format!(
             "<div class=\"scroll\"><table>\n<thead><tr>{}</tr></thead>\n<tbody>\n{}</tbody>\n<tfoot>{}</tfoot></table></div>",
             self.header.iter().zip(&classes).map(title).collect::<String>(),

@@ -174,8 +174,12 @@ impl Page {
             self.fact(objective, with_unit(cost));
         }
         if let (Some(bound), Some(by)) = (summary.lower_bound, summary.bound_by) {
-            let gap = summary.gap().filter(|&gap| gap > 0.0).map(|gap| format!(", gap {}", figure::percent(gap)));
-            self.fact("lower bound", format_args!("{} (by {by}){}", with_unit(bound), gap.unwrap_or_default()));
+            let gap =
+                summary.gap().filter(|&gap| gap > 0.0).map(|gap| format!(", gap {}", figure::percent(gap)));
+            self.fact(
+                "lower bound",
+                format_args!("{} (by {by}){}", with_unit(bound), gap.unwrap_or_default()),
+            );
         }
         self.fact("engine", format_args!("{}, {}", summary.engine, figure::seconds(summary.seconds)))
     }

@@ -16,7 +16,9 @@ impl Page {
         let mut follows_heading = false;
         for block in &self.blocks {
             let shown = match block {
-                Block::Heading(line) | Block::Text(line) | Block::Listing(line) => line.trim_end().to_string(),
+                Block::Heading(line) | Block::Text(line) | Block::Listing(line) => {
+                    line.trim_end().to_string()
+                }
                 Block::Facts(facts) => {
                     let width = facts.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
                     facts.iter().map(|(label, value)| format!("{label:width$}  {value}")).join("\n")

@@ -1,0 +1,68 @@
+//! The flags that every planner takes.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+
+use crate::budget::MOST_THREADS;
+use crate::{Engine, Interrupt, Options};
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Search")]
+pub(crate) struct SearchFlags {
+    /// How to search [default: auto]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub(crate) engine: Option<Engine>,
+    /// Return the best plan so far, with its bound, after this long
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    time_limit: Duration,
+    /// Stop after this many nodes or moves, for runs that must repeat exactly
+    #[arg(long, value_name = "N", value_parser = whole)]
+    work_limit: Option<u64>,
+    /// Worker threads [default: all cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MOST_THREADS as u64))]
+    pub(crate) threads: Option<u64>,
+    /// Seeds every random choice
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+impl SearchFlags {
+    pub(crate) fn options(&self, interrupt: &Interrupt) -> Options {
+        Options {
+            engine: self.engine.unwrap_or_default(),
+            time_limit: self.time_limit,
+            work_limit: self.work_limit,
+            threads: self.threads.map_or(Options::default().threads, |threads| threads as usize),
+            seed: self.seed,
+            interrupt: interrupt.clone(),
+        }
+    }
+}
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Output")]
+pub(crate) struct OutputFlags {
+    /// Print the result as JSON, and nothing else
+    #[arg(long)]
+    pub(crate) json: bool,
+    /// Write a .json result, an .svg picture, an .html report or one of the planner's own formats; may be repeated
+    #[arg(long, short, value_name = "FILE")]
+    pub(crate) output: Vec<PathBuf>,
+    /// Write the integer model as .lp or .mps
+    #[arg(long, value_name = "FILE")]
+    pub(crate) write_model: Option<PathBuf>,
+}
+
+/// For `value_parser`: a whole number in any spelling that files may use.
+pub(crate) fn whole(text: &str) -> Result<u64, crate::Error> {
+    crate::formats::number::whole(text)
+}
+
+/// For `value_parser`: seconds, with or without `s`. `inf` means no limit.
+pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().trim_end_matches('s').parse().ok().filter(|&seconds: &f64| seconds >= 0.0);
+    let seconds = seconds.ok_or("expected a number of seconds, 0 or more")?;
+    Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+}
