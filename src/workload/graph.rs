@@ -27,8 +27,19 @@ pub(crate) enum Role {
 pub(crate) struct Tensor {
     pub(crate) name: String,
     pub(crate) role: Role,
-    /// Absent if the shape is unknown.
-    pub(crate) bytes: Option<u64>,
+    /// Absent if it is unknown.
+    pub(crate) shape: Option<Vec<u64>>,
+    /// Of one element.
+    pub(crate) bits: u32,
+}
+
+impl Tensor {
+    /// Densely packed, and at most `u64::MAX`. `None` if the shape is unknown.
+    pub(crate) fn bytes(&self) -> Option<u64> {
+        let lengths = self.shape.as_ref()?.iter().map(|&length| u128::from(length));
+        let bits = lengths.fold(u128::from(self.bits), u128::saturating_mul);
+        Some(u64::try_from(bits.div_ceil(8)).unwrap_or(u64::MAX))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -41,7 +52,8 @@ pub(crate) struct Operator {
     pub(crate) outputs: Vec<TensorId>,
 }
 
-/// The operators, in file order, and their tensors.
+/// The operators and their tensors. The operators can run in this order, which is the file's if
+/// that can run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "NetworkGraph")]
 pub(crate) struct Graph {
@@ -53,6 +65,13 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
+    pub(crate) const MOST_OPERATORS: usize = 200_000;
+
+    pub(crate) fn add_tensor(&mut self, tensor: Tensor) -> TensorId {
+        self.tensors.push(tensor);
+        TensorId(self.tensors.len() - 1)
+    }
+
     pub(crate) fn uncosted(&self) -> BTreeMap<String, usize> {
         let mut counts = self.folded.clone();
         for operator in self.operators.iter().filter(|operator| operator.layer.is_none()) {

@@ -154,6 +154,11 @@ impl Layer {
 
     /// The elements of an operand that the whole nest touches.
     pub(crate) fn elements(&self, operand: &Operand) -> u64 {
+        self.shape(operand).into_iter().fold(1, u64::saturating_mul)
+    }
+
+    /// How far the whole nest reaches along each index of an operand.
+    pub(crate) fn shape(&self, operand: &Operand) -> Vec<u64> {
         let length = |index: &String| match self.windows.iter().find(|window| &window.input == index) {
             Some(window) => {
                 let span = window.span(self.size_of(&window.output), self.size_of(&window.filter));
@@ -161,7 +166,7 @@ impl Layer {
             }
             None => self.size_of(index),
         };
-        operand.indices.iter().map(length).fold(1, u64::saturating_mul)
+        operand.indices.iter().map(length).collect()
     }
 }
 

@@ -9,6 +9,7 @@
 mod graph;
 mod layer;
 mod precision;
+mod settings;
 mod validate;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ pub(crate) use graph::{Graph, Operator, Role, Tensor, TensorId};
 pub use layer::{Dim, Layer, Operand, Window};
 pub(crate) use layer::{DimId, Relevance};
 pub use precision::Precision;
+pub use settings::Settings;
 
 use crate::Error;
 
@@ -49,6 +51,11 @@ impl Workload {
     /// How many operators of each type are not layers, and so cost nothing.
     pub fn uncosted(&self) -> BTreeMap<String, usize> {
         self.graph.uncosted()
+    }
+
+    /// The shape of a tensor that is read or written when the network runs, if it is known.
+    pub fn shape_of(&self, tensor: &str) -> Option<&[u64]> {
+        self.graph.tensors.iter().find(|known| known.name == tensor)?.shape.as_deref()
     }
 
     /// A sentence that counts the operators that cost nothing, if there are any.
