@@ -34,7 +34,10 @@ pub fn skip(reason: &str) {
 /// The records of a JSON Lines file.
 pub fn records(path: &str) -> Vec<Value> {
     let text = std::fs::read_to_string(path).unwrap();
-    text.lines().filter(|line| !line.trim().is_empty()).map(|line| serde_json::from_str(line).unwrap()).collect()
+    text.lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 pub fn rng(seed: u64) -> ChaCha8Rng {
@@ -81,7 +84,11 @@ pub fn tileplan(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Ran {
     let mut command = binary();
     let output = command.args(arguments).output().unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    let ran = Ran { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) };
+    let ran = Ran {
+        code: output.status.code().unwrap_or(-1),
+        stdout: text(&output.stdout),
+        stderr: text(&output.stderr),
+    };
     assert!((0..=2).contains(&ran.code) && !ran.stderr.contains("panicked"), "{command:?}: {}", ran.stderr);
     ran
 }
@@ -131,7 +138,8 @@ pub fn check(result: &Value) -> Ran {
 pub fn check_guards(result: &Value, corrupt: impl FnOnce(&mut Value)) {
     assert!(check(result).exits(0).stdout.contains("not a solver's proof"));
     let objective = &result["objective"];
-    let greater = objective.as_u64().map_or(json!(objective.as_f64().unwrap() * 1.01), |whole| json!(whole + 1));
+    let greater =
+        objective.as_u64().map_or(json!(objective.as_f64().unwrap() * 1.01), |whole| json!(whole + 1));
     for field in ["objective", "lower_bound"] {
         let mut falsified = result.clone();
         falsified[field] = greater.clone();
@@ -145,8 +153,17 @@ pub fn check_guards(result: &Value, corrupt: impl FnOnce(&mut Value)) {
 /// Damaged copies of a file: cut short, with bytes changed, with parts dropped or repeated, or
 /// with a number made extreme.
 pub fn mutations(original: &[u8], count: u64) -> impl Iterator<Item = Vec<u8>> {
-    const NUMBERS: [&str; 9] =
-        ["0", "1", "-1", "65536", "4294967296", "9223372036854775807", "18446744073709551615", "1e308", "0.5"];
+    const NUMBERS: [&str; 9] = [
+        "0",
+        "1",
+        "-1",
+        "65536",
+        "4294967296",
+        "9223372036854775807",
+        "18446744073709551615",
+        "1e308",
+        "0.5",
+    ];
     (0..count).map(move |seed| {
         let (mut rng, mut bytes) = (rng(seed), original.to_vec());
         let at = rng.random_range(0..bytes.len());
