@@ -1,0 +1,173 @@
+//! The engine `milp`: outer approximation with HiGHS.
+//!
+//! The model never overprices a plan. Each round asks HiGHS for a plan that may beat the best one,
+//! costs it exactly, forbids it and adds tangents at it. The round that finds nothing is the proof.
+//! The solver's tolerances can only admit more plans, so they cost rounds and not correctness.
+
+mod cases;
+mod model;
+mod terms;
+
+use self::cases::Case;
+use self::model::{Encoding, Question};
+use super::goal::{Figures, Goal};
+use super::space::{Choice, Space};
+use super::{Objective, Problem, auto, conflict, swap};
+use crate::budget::Budget;
+use crate::milp::{Model, Settings, Verdict};
+use crate::run::Run;
+use crate::{BoundBy, Error, ErrorKind};
+
+/// The descent for a first plan gets this part of the budget.
+const DESCENT_SHARE: f64 = 0.25;
+/// A term's cost in the objective. It keeps HiGHS's absolute tolerances small beside the terms.
+const TERM_COST: f64 = 1000.0;
+/// HiGHS's dual bound is lowered by this part, well above its tolerances.
+const BOUND_SLACK: f64 = 1e-5;
+
+pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
+    let space = Space::new(run.problem());
+    let mut proof = Proof::start(&space, run.problem().goal(), run.budget());
+    let ended = proof.settle(Stage::Objective, run.budget()).and_then(|is_proved| {
+        // Under `cycles` the first proof has visited all ties already.
+        if is_proved && proof.best.is_some() && proof.goal.objective != Objective::Cycles {
+            proof.settle(Stage::TieBreak, run.budget())?;
+        }
+        Ok(is_proved)
+    });
+    if let Some((choice, _)) = proof.best {
+        run.offer(space.plan(choice));
+    }
+    match ended {
+        Ok(true) => conflict::conclude(run, &space, BoundBy::Milp),
+        Ok(false) => _ = run.raise_bound(proof.bound, BoundBy::Milp),
+        Err(error) if error.kind() == ErrorKind::Limit => run.note(error),
+        Err(error) => return Err(error),
+    }
+    auto::ensure_plan(run, &space);
+    Ok(())
+}
+
+/// The model of the last round, with the best plan let back in at its exact cost. If the rounds
+/// end within the budget, its optimum is the problem's; otherwise it is a lower bound.
+pub(super) fn integer_model(problem: &Problem, budget: &Budget) -> Result<Model, Error> {
+    let (space, budget) = (Space::new(problem), budget.part(0.5));
+    let mut proof = Proof::start(&space, problem.goal(), &budget);
+    proof.settle(Stage::Objective, &budget)?;
+    let mut question = proof.question(Stage::Objective);
+    question.caps = question.scales;
+    let mut cases = cases::all_cases(&space)?;
+    // With no plan, pruning could leave an empty model, which would show nothing.
+    if proof.best.is_some() {
+        cases::prune(&mut cases, question.caps, &budget);
+    }
+    Model::require_size(entry_estimate(&cases))?;
+
+    let mut encoding = Encoding::new(&space, &cases, question, &proof.visited);
+    let (figure, scale) = (question.minimise, question.scales[question.minimise].max(1) as f64);
+    let objective = encoding.model.integer(figure, 0.0, scale);
+    encoding.model.set_cost(objective, 1.0);
+    let terms = encoding.objective_terms.iter().map(|&term| (term, -1.0));
+    encoding.model.at_least("sum_of_terms", terms.chain([(objective, 1.0 / scale)]), 0.0);
+    for &choice in &proof.visited {
+        let is_as_good = space.figures(choice).is_some_and(|figures| figures.is_within(question.caps));
+        match encoding.binaries_of(choice) {
+            Some(binaries) if is_as_good => {
+                let chosen = binaries.into_iter().map(|column| (column, -scale));
+                encoding.model.at_least("exact_cost", chosen.chain([(objective, 1.0)]), -3.0 * scale);
+            }
+            _ => encoding.forbid(choice),
+        }
+    }
+    Ok(encoding.model)
+}
+
+fn entry_estimate(cases: &[Case]) -> u128 {
+    let options: usize = cases.iter().flat_map(|case| &case.axes).map(Vec::len).sum();
+    (options * (terms::TERM_NAMES.len() + 3)) as u128
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Objective,
+    /// The objective is held at its optimum, and the second objective is minimised.
+    TieBreak,
+}
+
+struct Proof<'a> {
+    space: &'a Space,
+    goal: Goal,
+    best: Option<(Choice, Figures)>,
+    /// The plans that have been costed exactly. None beats `best`.
+    visited: Vec<Choice>,
+    /// On the objective.
+    bound: u64,
+}
+
+impl<'a> Proof<'a> {
+    fn start(space: &'a Space, goal: Goal, budget: &Budget) -> Self {
+        let best = swap::descend_from_starts(space, goal, &budget.part(DESCENT_SHARE));
+        Self { space, goal, best, visited: best.iter().map(|&(choice, _)| choice).collect(), bound: 0 }
+    }
+
+    fn question(&self, stage: Stage) -> Question {
+        let (mut scales, [objective, second_objective, _]) = (self.goal.limits, self.goal.objective.priorities());
+        let Some((_, best)) = self.best else {
+            // Any plan will do, and the limit that is hard to meet leads to one.
+            let minimise = if scales.cycles == Figures::UNLIMITED { Objective::Memory } else { Objective::Cycles };
+            return Question { minimise, caps: scales, scales };
+        };
+        let minimise = if stage == Stage::Objective { objective } else { second_objective };
+        (scales[objective], scales[minimise]) = (best[objective], best[minimise]);
+        let mut caps = scales;
+        // Ties in cycles are rare, so visiting them is cheaper than a second proof.
+        if objective != Objective::Cycles {
+            caps[minimise] -= 1;
+        }
+        Question { minimise, caps, scales }
+    }
+
+    /// Says whether it is proved that nothing beats the best plan at this stage.
+    fn settle(&mut self, stage: Stage, budget: &Budget) -> Result<bool, Error> {
+        if budget.is_spent() {
+            return Ok(false);
+        }
+        let (mut cases, mut pruned_for) = (cases::all_cases(self.space)?, None);
+        let settings = Settings { tolerance: 1e-7, ..Settings::default() };
+        loop {
+            let question = self.question(stage);
+            if pruned_for.replace(question.caps) != Some(question.caps) {
+                cases::prune(&mut cases, question.caps, budget);
+            }
+            if budget.is_spent() {
+                return Ok(false);
+            }
+            Model::require_size(entry_estimate(&cases))?;
+            let mut encoding = Encoding::new(self.space, &cases, question, &self.visited);
+            self.visited.iter().for_each(|&choice| encoding.forbid(choice));
+            encoding.objective_terms.iter().for_each(|&term| encoding.model.set_cost(term, TERM_COST));
+            let answer = encoding.model.solve(&settings, budget)?;
+            if answer.verdict == Verdict::Infeasible {
+                return Ok(true);
+            }
+            if let Some(bound) = answer.bound().filter(|_| question.minimise == self.goal.objective) {
+                // The model holds only the plans below the scale that have not been visited.
+                let share = (bound / TERM_COST - BOUND_SLACK).min(1.0);
+                self.bound = self.bound.max((share * question.scales[question.minimise] as f64) as u64);
+            }
+            match answer.solution.and_then(|solution| encoding.decode(&solution)) {
+                Some(choice) if !self.visited.contains(&choice) => self.visit(choice),
+                _ => return Ok(false),
+            }
+        }
+    }
+
+    fn visit(&mut self, choice: Choice) {
+        self.visited.push(choice);
+        if let Some(figures) = self.space.figures(choice).filter(|figures| figures.is_within(self.goal.limits))
+            && self.best.is_none_or(|(_, best)| self.goal.rank(figures) < self.goal.rank(best))
+        {
+            self.best = Some((choice, figures));
+        }
+    }
+}
