@@ -28,6 +28,7 @@ mod exhaustive;
 mod front;
 mod goal;
 mod limits;
+mod lowering;
 mod milp;
 mod plan;
 mod problem;

@@ -82,7 +82,7 @@ impl Problem {
         Goal { objective: self.objective, limits }
     }
 
-    pub(super) fn conv_unit_choices(&self) -> &[u64] {
+    pub(crate) fn conv_unit_choices(&self) -> &[u64] {
         self.target.conv_units_for(self.dtype, self.partials).1
     }
 
@@ -124,8 +124,15 @@ impl Problem {
     }
 
     pub(super) fn require_valid(&self) -> Result<(), Error> {
-        self.target.validate().map_err(|error| error.in_field("target"))?;
+        self.validate_setting()?;
         self.layer.validate()?;
+        self.require_countable()?;
+        splits::require_candidates(self)
+    }
+
+    /// Refuses what is wrong whatever the layer.
+    pub(crate) fn validate_setting(&self) -> Result<(), Error> {
+        self.target.validate().map_err(|error| error.in_field("target"))?;
         if self.partials.bytes() < self.dtype.bytes() {
             return Err(Error::usage("f32 inputs need f32 partial sums; change --dtype or --partials"));
         }
@@ -138,8 +145,7 @@ impl Problem {
         if self.objective == Objective::Tiles && self.max_cycles.is_none() {
             return Err(Error::usage("the objective `tiles` needs a cycle limit; add --max-cycles N"));
         }
-        self.require_countable()?;
-        splits::require_candidates(self)
+        Ok(())
     }
 
     fn require_countable(&self) -> Result<(), Error> {

@@ -1,1 +1,4 @@
-//! Files of `partition`.
+//! Targets and plan constraints.
+
+mod constraints;
+mod target;

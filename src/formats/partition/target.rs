@@ -1,0 +1,94 @@
+//! A target as YAML, or as JSON, which YAML includes.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::{Deserializer, Error as _};
+use serde_json::Value;
+
+use crate::Error;
+use crate::formats::document;
+use crate::formats::number::{Whole, lenient};
+use crate::formats::source::Source;
+use crate::models::Kind;
+use crate::partition::{ConvUnits, Target};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a target, as `tileplan models mk2` prints one")]
+struct TargetFile {
+    name: Option<String>,
+    #[serde(deserialize_with = "lenient")]
+    tiles: u64,
+    #[serde(deserialize_with = "lenient")]
+    bytes_per_tile: u64,
+    #[serde(deserialize_with = "real")]
+    exchange_bytes_per_cycle: f64,
+    #[serde(deserialize_with = "lenient")]
+    tiles_per_bus: u64,
+    #[serde(deserialize_with = "lenient")]
+    workers_per_tile: u64,
+    conv_units: ConvUnitsFile,
+    #[serde(default, deserialize_with = "optional_real")]
+    clock_ghz: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default, expecting = "the counts for `f16`, `mixed` and `f32`")]
+struct ConvUnitsFile {
+    #[serde(deserialize_with = "counts")]
+    f16: Vec<u64>,
+    #[serde(deserialize_with = "counts")]
+    mixed: Vec<u64>,
+    #[serde(deserialize_with = "counts")]
+    f32: Vec<u64>,
+}
+
+/// One count, or a list of them.
+fn counts<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u64>, D::Error> {
+    let values = match Value::deserialize(from)? {
+        Value::Null => Vec::new(),
+        Value::Array(values) => values,
+        value => vec![value],
+    };
+    values.iter().map(|value| Ok(Whole::deserialize(value).map_err(D::Error::custom)?.0)).collect()
+}
+
+fn optional_real<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+    let Some(text) = Option::<Value>::deserialize(from)?.map(|value| match value {
+        Value::String(text) => text,
+        other => other.to_string(),
+    }) else {
+        return Ok(None);
+    };
+    let not_real = |_| D::Error::custom(format_args!("expected a positive number such as 2.5, not `{text:.40}`"));
+    text.trim().parse().map(Some).map_err(not_real)
+}
+
+fn real<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+    optional_real(from)?.ok_or_else(|| D::Error::custom("expected a positive number such as 2.5"))
+}
+
+impl Target {
+    /// Reads a YAML or JSON file, or the built-in target `mk1` or `mk2`.
+    ///
+    /// # Errors
+    /// With the file, and the line or field at fault.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let source = Source::named(Kind::Target, path.as_ref())?;
+        source.parse(|text| {
+            let file: TargetFile = document::yaml(text)?;
+            let ConvUnitsFile { f16, mixed, f32 } = file.conv_units;
+            let target = Self {
+                name: file.name.unwrap_or_else(|| source.stem()),
+                tiles: file.tiles,
+                bytes_per_tile: file.bytes_per_tile,
+                exchange_bytes_per_cycle: file.exchange_bytes_per_cycle,
+                tiles_per_bus: file.tiles_per_bus,
+                workers_per_tile: file.workers_per_tile,
+                conv_units: ConvUnits { f16, mixed, f32 },
+                clock_ghz: file.clock_ghz,
+            };
+            target.validate().map(|()| target)
+        })
+    }
+}
