@@ -100,11 +100,15 @@ impl Arguments {
         let names = || workload.layers.iter().map(|named| &named.name);
         if let Some(unknown) = self.layer.iter().find(|&wanted| !names().contains(wanted)) {
             let choices = suggestion(unknown, names());
-            return Err(Error::usage(format_args!("there is no layer `{unknown}`; {choices}")).in_file(path.display()));
+            return Err(Error::usage(format_args!("there is no layer `{unknown}`; {choices}"))
+                .in_file(path.display()));
         }
-        let wanted = workload.layers.iter().filter(|named| self.layer.is_empty() || self.layer.contains(&named.name));
+        let wanted =
+            workload.layers.iter().filter(|named| self.layer.is_empty() || self.layer.contains(&named.name));
         let (layers, others): (Vec<_>, Vec<_>) = wanted
-            .map(|named| Convolution::from_layer(&named.layer).map(|layer| (named.name.clone(), layer)).ok_or(named))
+            .map(|named| {
+                Convolution::from_layer(&named.layer).map(|layer| (named.name.clone(), layer)).ok_or(named)
+            })
             .partition_result();
         if layers.is_empty() {
             return Err(Error::input("there is no convolution or matmul to split").in_file(path.display()));
@@ -119,7 +123,12 @@ impl Arguments {
         Ok(Loaded { name: workload.name.clone(), layers, notes })
     }
 
-    fn problem(&self, layer: Convolution, target: &Target, constraints: &Constraints) -> Result<Problem, Error> {
+    fn problem(
+        &self,
+        layer: Convolution,
+        target: &Target,
+        constraints: &Constraints,
+    ) -> Result<Problem, Error> {
         let problem = Problem {
             dtype: self.dtype,
             partials: self.partials,
@@ -135,7 +144,9 @@ impl Arguments {
             None => problem.with_memory_proportion(self.memory_proportion)?,
         };
         if self.objective == Objective::Tiles && problem.objective != Objective::Tiles {
-            return Err(Error::usage("--memory-proportion 0 asks for the least memory, not the fewest tiles"));
+            return Err(Error::usage(
+                "--memory-proportion 0 asks for the least memory, not the fewest tiles",
+            ));
         }
         problem.validate_setting()?;
         Ok(problem)
@@ -168,7 +179,8 @@ impl Command for Arguments {
         target.tiles = self.tiles.unwrap_or(target.tiles);
         let constraints = self.constraints.as_ref().map(Constraints::read).transpose()?.unwrap_or_default();
         let Loaded { name, layers, notes } = self.layers()?;
-        let problems = layers.into_iter().map(|(name, layer)| Ok((name, self.problem(layer, &target, &constraints)?)));
+        let problems =
+            layers.into_iter().map(|(name, layer)| Ok((name, self.problem(layer, &target, &constraints)?)));
         let loaded = Loaded { name, layers: problems.collect::<Result<_, Error>>()?, notes };
         Ok(Box::new(PartitionJob { loaded, may_relax: self.relax }))
     }
@@ -210,11 +222,15 @@ impl Job for PartitionJob {
             let notes = &mut layer.summary.notes;
             if layer.problem.memory_limit_bytes != asked.memory_limit_bytes {
                 notes.push(match layer.problem.memory_limit_bytes {
-                    Some(bytes) => format!("nothing fitted, so the memory limit was raised to {} bytes", figure::count(bytes)),
+                    Some(bytes) => format!(
+                        "nothing fitted, so the memory limit was raised to {} bytes",
+                        figure::count(bytes)
+                    ),
                     None => "nothing fitted, so the memory limit was dropped".into(),
                 });
             }
-            if layer.metrics.as_ref().is_some_and(|metrics| metrics.temp_bytes > asked.target.bytes_per_tile) {
+            if layer.metrics.as_ref().is_some_and(|metrics| metrics.temp_bytes > asked.target.bytes_per_tile)
+            {
                 notes.push("the plan needs more memory than a tile has".into());
             }
         }
@@ -223,7 +239,8 @@ impl Job for PartitionJob {
 
     fn integer_model(&self, budget: &Budget) -> Result<milp::Model, Error> {
         let problems = self.problems(budget)?.into_iter().map(|(_, problem)| problem);
-        let one_layer = |_| Error::usage("--write-model writes the model of one layer; choose it with --layer NAME");
+        let one_layer =
+            |_| Error::usage("--write-model writes the model of one layer; choose it with --layer NAME");
         let problem = problems.dedup().exactly_one().map_err(one_layer)?;
         problem.validate()?;
         problem.integer_model(budget)

@@ -16,7 +16,10 @@ pub(super) fn check(problem: &Problem, plan: &Plan) -> Result<Checked<Metrics>, 
         )));
     }
     if let Some(limit) = problem.max_cycles.filter(|&limit| metrics.cycles > limit) {
-        return Err(Violation::new(format_args!("the plan takes {} cycles, above the limit of {limit}", metrics.cycles)));
+        return Err(Violation::new(format_args!(
+            "the plan takes {} cycles, above the limit of {limit}",
+            metrics.cycles
+        )));
     }
     let [objective, second_objective, _] = problem.goal().rank(metrics.figures());
     Ok(Checked::new(objective, metrics).ties_by(second_objective))
@@ -35,15 +38,32 @@ pub(super) fn measure(problem: &Problem, plan: &Plan) -> Result<Metrics, Violati
     let mut split = FieldSplit { batch: plan.batch_split, ..FieldSplit::NONE };
     for (index, dimension) in layer.field.iter().enumerate() {
         let (field, kernel) = (plan.field_split[index], plan.kernel_split[index]);
-        check_split(format_args!("fieldSplit[{index}]"), field, dimension.output, pin_at(&pins.field_split, index))?;
-        check_split(format_args!("kernelSplit[{index}]"), kernel, dimension.kernel, pin_at(&pins.kernel_split, index))?;
+        check_split(
+            format_args!("fieldSplit[{index}]"),
+            field,
+            dimension.output,
+            pin_at(&pins.field_split, index),
+        )?;
+        check_split(
+            format_args!("kernelSplit[{index}]"),
+            kernel,
+            dimension.kernel,
+            pin_at(&pins.kernel_split, index),
+        )?;
         (split.field[index], split.kernel[index]) = (field, kernel);
     }
     if plan.kernel_split.last() != Some(&1) {
         return Err(Violation::new("the innermost kernel dimension is split"));
     }
-    let input = check_channels("inChanSplit", plan.in_chan_split, variant.in_grains(), pins.in_chan_split, tiles)?;
-    let output = check_channels("outChanSplit", plan.out_chan_split, variant.out_grains(), pins.out_chan_split, tiles)?;
+    let input =
+        check_channels("inChanSplit", plan.in_chan_split, variant.in_grains(), pins.in_chan_split, tiles)?;
+    let output = check_channels(
+        "outChanSplit",
+        plan.out_chan_split,
+        variant.out_grains(),
+        pins.out_chan_split,
+        tiles,
+    )?;
     if input.serial > 1 && output.serial > 1 {
         return Err(Violation::new("the input and the output channels are both split serially"));
     }
@@ -60,14 +80,18 @@ fn variant_of(problem: &Problem, plan: &Plan) -> Result<Variant, Violation> {
     check_pin("swapOperands", plan.swap_operands, problem.constraints.swap_operands)?;
     check_pin("numAmpConvUnits", units, problem.constraints.num_amp_conv_units)?;
     if !problem.conv_unit_choices().contains(&units) {
-        return Err(Violation::new(format_args!("the target cannot run these types with {units} convolution units")));
+        return Err(Violation::new(format_args!(
+            "the target cannot run these types with {units} convolution units"
+        )));
     }
     problem.variant(plan.swap_operands, units).ok_or_else(|| Violation::new("only a matmul can be swapped"))
 }
 
 fn check_pin<T: PartialEq + Display>(name: impl Display, value: T, pin: Option<T>) -> Result<(), Violation> {
     match pin {
-        Some(pin) if pin != value => Err(Violation::new(format_args!("{name} is {value}, but it is pinned to {pin}"))),
+        Some(pin) if pin != value => {
+            Err(Violation::new(format_args!("{name} is {value}, but it is pinned to {pin}")))
+        }
         _ => Ok(()),
     }
 }
@@ -76,7 +100,9 @@ fn check_pin<T: PartialEq + Display>(name: impl Display, value: T, pin: Option<T
 fn check_split(name: impl Display, parts: u64, grains: u64, pin: Option<u64>) -> Result<(), Violation> {
     check_pin(&name, parts, pin)?;
     if parts == 0 || parts > grains || (parts - 1) * grains.div_ceil(parts) >= grains {
-        return Err(Violation::new(format_args!("{name} is {parts}, which is not a minimal split of {grains}")));
+        return Err(Violation::new(format_args!(
+            "{name} is {parts}, which is not a minimal split of {grains}"
+        )));
     }
     Ok(())
 }

@@ -19,15 +19,19 @@ pub(super) fn conclude(run: &Run<Problem>, space: &Space, by: BoundBy) {
         _ => search::least(space, goal.least(figure), &budget).flatten(),
     };
     let (least_temp_bytes, least_cycles) = (least(Objective::Memory), least(Objective::Cycles));
-    run.details(|details| (details.least_temp_bytes, details.least_cycles) = (least_temp_bytes, least_cycles));
+    run.details(|details| {
+        (details.least_temp_bytes, details.least_cycles) = (least_temp_bytes, least_cycles)
+    });
 
     let limits = [
         problem.memory_limit_bytes.map(|bytes| format!("{bytes} bytes per tile")),
         problem.max_cycles.map(|cycles| format!("{cycles} cycles")),
     ];
-    let mut reason = format!("no plan fits in {}", limits.into_iter().flatten().collect::<Vec<_>>().join(" and "));
+    let mut reason =
+        format!("no plan fits in {}", limits.into_iter().flatten().collect::<Vec<_>>().join(" and "));
     if let Some(bytes) = least_temp_bytes {
-        reason += &format!("; the least memory that would do is {bytes} bytes ({})", as_share(problem, bytes));
+        reason +=
+            &format!("; the least memory that would do is {bytes} bytes ({})", as_share(problem, bytes));
     }
     if let Some(cycles) = least_cycles {
         reason += &format!("; the least cycle limit that would do is {cycles}");
@@ -40,7 +44,10 @@ fn as_share(problem: &Problem, bytes: u64) -> String {
     if bytes > tile_bytes {
         return format!("a tile has {tile_bytes}");
     }
-    format!("memory proportion {}", problem.target.shortest_proportion(bytes, tile_bytes.min(bytes + bytes / 100)))
+    format!(
+        "memory proportion {}",
+        problem.target.shortest_proportion(bytes, tile_bytes.min(bytes + bytes / 100))
+    )
 }
 
 impl Problem {

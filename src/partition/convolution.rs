@@ -105,7 +105,8 @@ impl Convolution {
     /// The batch and all pointwise dimensions, merged into the innermost of those.
     pub(super) fn folded(&self) -> Self {
         let mut folded = self.clone();
-        let mut pointwise: Vec<_> = folded.field.iter_mut().filter(|dimension| dimension.is_pointwise()).collect();
+        let mut pointwise: Vec<_> =
+            folded.field.iter_mut().filter(|dimension| dimension.is_pointwise()).collect();
         if let Some((innermost, outer)) = pointwise.split_last_mut() {
             let mut size = std::mem::replace(&mut folded.batch, 1) * innermost.output;
             for dimension in outer {
@@ -127,14 +128,19 @@ impl Convolution {
     /// stride skips counted too. It saturates, so it is safe on any shape.
     pub(super) fn padded_macs(&self, in_grain: u64, out_grain: u64) -> u128 {
         let padded = |count: u64, grain: u64| u128::from(count.div_ceil(grain)) * u128::from(grain);
-        let positions = |d: &FieldDimension| (u128::from(d.output) * u128::from(d.kernel)).max(d.input.into());
+        let positions =
+            |d: &FieldDimension| (u128::from(d.output) * u128::from(d.kernel)).max(d.input.into());
         let channels = [padded(self.in_channels, in_grain), padded(self.out_channels, out_grain)];
         let factors = [self.groups.into(), self.batch.into()].into_iter().chain(channels);
         factors.chain(self.field.iter().map(positions)).fold(1, u128::saturating_mul)
     }
 
     pub(super) fn validate(&self) -> Result<(), Error> {
-        require_count("the number of field dimensions", self.field.len() as u64, MOST_FIELD_DIMENSIONS as u64)?;
+        require_count(
+            "the number of field dimensions",
+            self.field.len() as u64,
+            MOST_FIELD_DIMENSIONS as u64,
+        )?;
         let require = |field: &str, size| require_count(field, size, GREATEST_DIMENSION);
         require("groups", self.groups)?;
         require("batch", self.batch)?;

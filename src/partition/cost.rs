@@ -289,7 +289,8 @@ impl Variant {
             0
         };
 
-        let slice_cycles = |total: u64| self.copy_cycles(total.div_ceil(tile.count() * trips) * self.element_bytes);
+        let slice_cycles =
+            |total: u64| self.copy_cycles(total.div_ceil(tile.count() * trips) * self.element_bytes);
         let mut looping = 0;
         if trips > 1 {
             looping += slice_cycles(self.total_weights()) + self.copy_cycles(output_bytes);
@@ -305,14 +306,19 @@ impl Variant {
             weight_exchange: trips * self.exchange_cycles(missing_weights * self.element_bytes),
             partials_exchange: trips * partials_exchange,
             compute: trips * (COMPUTE_START_CYCLES + groups.grains * output.grains * grain_cycles),
-            reduction: trips * reduction + casts * (CAST_START_CYCLES + self.worker_turns(output_bytes, WORD_BYTES)),
+            reduction: trips * reduction
+                + casts * (CAST_START_CYCLES + self.worker_turns(output_bytes, WORD_BYTES)),
             looping: trips * looping,
         }
     }
 
     /// `stages` are those of the tile's depth; engines keep them in a table.
     pub(super) fn figures(&self, tile: &Tile, stages: Stages) -> Figures {
-        Figures { cycles: self.cycles(tile, stages).total(), temp_bytes: self.temp_bytes(tile), tiles: tile.count() }
+        Figures {
+            cycles: self.cycles(tile, stages).total(),
+            temp_bytes: self.temp_bytes(tile),
+            tiles: tile.count(),
+        }
     }
 
     pub(super) fn metrics(&self, tile: &Tile) -> Metrics {

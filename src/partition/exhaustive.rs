@@ -39,7 +39,8 @@ pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
 pub(super) fn plans(space: &Space) -> impl Iterator<Item = (Choice, Figures)> {
     let choices = space.tables.iter().enumerate().flat_map(move |(index, table)| {
         let branches = table.groups.iter().enumerate().flat_map(move |(groups, share)| {
-            let spare = table.fields.iter().map(move |(field, _)| space.tiles / (share.parallel * field.tiles()));
+            let spare =
+                table.fields.iter().map(move |(field, _)| space.tiles / (share.parallel * field.tiles()));
             spare.take_while(|&tiles| tiles > 0).enumerate().map(move |(field, tiles)| (groups, field, tiles))
         });
         branches.flat_map(move |(groups, field, tiles)| {
@@ -59,12 +60,17 @@ fn plan_count(table: &Table, tiles: u64) -> u128 {
     };
     let groups = tiles_of(&table.groups, |_| true);
     let fields: Vec<u64> = table.fields.iter().map(|(field, _)| field.tiles()).collect();
-    let without_input_loop = [tiles_of(&table.inputs, |share| share.serial == 1), tiles_of(&table.outputs, |_| true)];
-    let with_input_loop =
-        [tiles_of(&table.inputs, |share| share.serial > 1), tiles_of(&table.outputs, |share| share.serial == 1)];
+    let without_input_loop =
+        [tiles_of(&table.inputs, |share| share.serial == 1), tiles_of(&table.outputs, |_| true)];
+    let with_input_loop = [
+        tiles_of(&table.inputs, |share| share.serial > 1),
+        tiles_of(&table.outputs, |share| share.serial == 1),
+    ];
     let count = |[inputs, outputs]: [Vec<u64>; 2]| {
         let axes = [&groups, &fields, &inputs, &outputs].into_iter();
-        axes.fold(BTreeMap::from([(tiles, 1)]), |branches, axis| branch(&branches, axis)).into_values().sum::<u128>()
+        axes.fold(BTreeMap::from([(tiles, 1)]), |branches, axis| branch(&branches, axis))
+            .into_values()
+            .sum::<u128>()
     };
     count(without_input_loop) + count(with_input_loop)
 }

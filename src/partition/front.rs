@@ -35,18 +35,24 @@ impl Collector for Front {
 /// the problem's own limits, and stops at a whole tile's memory, the most that a proportion selects.
 pub(super) fn trace(run: &Run<Problem>) -> Result<(), Error> {
     let (problem, target) = (run.problem(), &run.problem().target);
-    let limits = Figures { cycles: Figures::UNLIMITED, temp_bytes: target.bytes_per_tile, tiles: target.tiles };
+    let limits =
+        Figures { cycles: Figures::UNLIMITED, temp_bytes: target.bytes_per_tile, tiles: target.tiles };
     let mut front = Front { goal: Goal { objective: Objective::Cycles, limits }, points: Vec::new() };
     let space = Space::new(problem);
     let is_complete = search(&space, &mut front, &run.budget().part(0.5));
     if !is_complete {
         run.note("a limit cut the search for the front short, so it may lack plans or hold beaten ones");
     }
-    let last_bytes = front.points.iter().skip(1).map(|(_, next)| next.temp_bytes - 1).chain([target.bytes_per_tile]);
+    let last_bytes =
+        front.points.iter().skip(1).map(|(_, next)| next.temp_bytes - 1).chain([target.bytes_per_tile]);
     let point = |(&(choice, figures), last_bytes): (&(Choice, Figures), u64)| {
         let plan = space.plan(choice);
         let metrics = check::measure(problem, &plan).map_err(Error::solver)?;
-        Ok(FrontPoint { memory_proportion: target.shortest_proportion(figures.temp_bytes, last_bytes), metrics, plan })
+        Ok(FrontPoint {
+            memory_proportion: target.shortest_proportion(figures.temp_bytes, last_bytes),
+            metrics,
+            plan,
+        })
     };
     let points = front.points.iter().zip(last_bytes).map(point).collect::<Result<_, Error>>()?;
     run.details(|details| (details.front, details.is_front_complete) = (points, is_complete));

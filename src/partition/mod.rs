@@ -112,7 +112,9 @@ impl Solver for Problem {
             run.details(|details| details.mispriced = Some(mispriced));
             run.note(match mispriced {
                 Mispriced::Depthwise => "the model prices depthwise layers badly: real cycles are far fewer",
-                Mispriced::FewChannels => "the model prices layers with very few channels badly: real cycles are fewer",
+                Mispriced::FewChannels => {
+                    "the model prices layers with very few channels badly: real cycles are fewer"
+                }
             });
         }
         if problem.front { front::trace(run) } else { Ok(()) }

@@ -65,7 +65,9 @@ impl Problem {
     /// If the proportion is not between 0 and 1.
     pub fn with_memory_proportion(self, proportion: f64) -> Result<Self, Error> {
         if !(0.0..=1.0).contains(&proportion) {
-            return Err(Error::input(format_args!("the memory proportion must be from 0 to 1, not {proportion}")));
+            return Err(Error::input(format_args!(
+                "the memory proportion must be from 0 to 1, not {proportion}"
+            )));
         }
         if proportion == 0.0 {
             return Ok(Self { objective: Objective::Memory, memory_limit_bytes: None, ..self });
@@ -149,14 +151,15 @@ impl Problem {
     }
 
     fn require_countable(&self) -> Result<(), Error> {
-        let require = |layer: &Convolution, units| match layer.padded_macs(in_grain(self.dtype.bytes()), units) {
-            macs if macs <= MOST_MACS.into() => Ok(()),
-            macs => Err(Error::limit(
-                "the layer's number of multiply-accumulates, with its channels padded to grains,",
-                format_args!("{:.3e}", macs as f64),
-                format_args!("{:.3e}", MOST_MACS as f64),
-            )),
-        };
+        let require =
+            |layer: &Convolution, units| match layer.padded_macs(in_grain(self.dtype.bytes()), units) {
+                macs if macs <= MOST_MACS.into() => Ok(()),
+                macs => Err(Error::limit(
+                    "the layer's number of multiply-accumulates, with its channels padded to grains,",
+                    format_args!("{:.3e}", macs as f64),
+                    format_args!("{:.3e}", MOST_MACS as f64),
+                )),
+            };
         self.conv_unit_choices().iter().try_for_each(|&units| {
             require(&self.layer, units)?;
             self.layer.swapped().map_or(Ok(()), |swapped| require(&swapped, units))

@@ -122,7 +122,8 @@ impl<'a> Branch<'a> {
     /// With the output channels on at most `output_tiles`, and without the exchange of inputs.
     fn bound_with_input(&self, input: Share, stage_count: u64, output_tiles: u64) -> Figures {
         let out_grains = self.variant.out_grains().div_ceil(output_tiles);
-        let mut trip_cycles = trip_start_cycles(stage_count) + self.work_cycles(input.grains * out_grains, out_grains);
+        let mut trip_cycles =
+            trip_start_cycles(stage_count) + self.work_cycles(input.grains * out_grains, out_grains);
         if stage_count > 0 {
             // A stage reads every partial sum, a word in each cycle at best.
             trip_cycles += self.partial_bytes(self.groups.grains * out_grains) / WORD_BYTES;
@@ -132,7 +133,11 @@ impl<'a> Branch<'a> {
             trip_cycles += 3 * COPY_START_CYCLES;
         }
         let tile = self.tile(input, holding(if is_looped { out_grains } else { 1 }));
-        Figures { cycles: input.serial * trip_cycles, temp_bytes: self.variant.temp_bytes(&tile), tiles: tile.count() }
+        Figures {
+            cycles: input.serial * trip_cycles,
+            temp_bytes: self.variant.temp_bytes(&tile),
+            tiles: tile.count(),
+        }
     }
 }
 
@@ -154,15 +159,22 @@ impl<C: Collector> Search<'_, C> {
     fn table(&mut self, index: usize, table: &Table) -> Option<()> {
         // Groups split without any exchange, so their widest split tends to hold the best plans.
         for (group_option, &groups) in table.groups.iter().enumerate().rev() {
-            let branch = |option: usize| Branch { variant: &table.variant, groups, field: &table.fields[option].0 };
-            let fitting = table.fields.partition_point(|(field, _)| field.tiles() * groups.parallel <= self.space.tiles);
+            let branch =
+                |option: usize| Branch { variant: &table.variant, groups, field: &table.fields[option].0 };
+            let fitting = table
+                .fields
+                .partition_point(|(field, _)| field.tiles() * groups.parallel <= self.space.tiles);
             let goal = *self.collector.goal();
             let mut options: Vec<usize> = (0..fitting).collect();
             options.sort_by_cached_key(|&option| goal.rank(branch(option).bound(self.space.tiles)));
             for option in options {
                 self.tick()?;
                 if !self.collector.rules_out(branch(option).bound(self.collector.most_tiles())) {
-                    self.inputs(table, branch(option), Choice { table: index, options: [group_option, option, 0, 0] })?;
+                    self.inputs(
+                        table,
+                        branch(option),
+                        Choice { table: index, options: [group_option, option, 0, 0] },
+                    )?;
                 }
             }
         }
@@ -182,7 +194,8 @@ impl<C: Collector> Search<'_, C> {
     fn outputs(&mut self, table: &Table, branch: Branch, input: Share, mut choice: Choice) -> Option<()> {
         let variant = &table.variant;
         let stages = self.space.stages(input.parallel * branch.field.kernel_tiles);
-        let outputs = within_tiles(&table.outputs, self.collector.most_tiles() / (branch.tiles() * input.parallel));
+        let outputs =
+            within_tiles(&table.outputs, self.collector.most_tiles() / (branch.tiles() * input.parallel));
         let mut end = outputs.len();
         for equally_parallel in outputs.chunk_by(|a, b| a.parallel == b.parallel).rev() {
             let (start, first) = (end - equally_parallel.len(), equally_parallel[0]);
@@ -193,13 +206,19 @@ impl<C: Collector> Search<'_, C> {
                 break;
             }
             let unlooped_cycles = bound.cycles + variant.input_exchange_cycles(&branch.tile(input, first));
-            let one_loop = equally_parallel.iter().take_while(|output| input.serial == 1 || output.serial == 1);
+            let one_loop =
+                equally_parallel.iter().take_while(|output| input.serial == 1 || output.serial == 1);
             for (option, &output) in (start..).zip(one_loop) {
                 self.tick()?;
                 let tile = branch.tile(input, output);
-                let further_trips = (output.serial - 1) * (trip_start_cycles(stages.count()) + 2 * COPY_START_CYCLES);
+                let further_trips =
+                    (output.serial - 1) * (trip_start_cycles(stages.count()) + 2 * COPY_START_CYCLES);
                 let cycles = unlooped_cycles + further_trips;
-                if self.collector.rules_out(Figures { cycles, temp_bytes: variant.temp_bytes(&tile), tiles: tile.count() }) {
+                if self.collector.rules_out(Figures {
+                    cycles,
+                    temp_bytes: variant.temp_bytes(&tile),
+                    tiles: tile.count(),
+                }) {
                     continue;
                 }
                 let figures = variant.figures(&tile, stages);

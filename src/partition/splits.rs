@@ -43,7 +43,9 @@ impl Splits {
             kernel.push(match pin {
                 _ if index + 1 < rank => parallel_splits(&name, dimension.kernel, pin, tiles)?,
                 None | Some(1) => vec![1],
-                Some(_) => return Err(Error::input("the innermost kernel dimension is never split").in_field(name)),
+                Some(_) => {
+                    return Err(Error::input("the innermost kernel dimension is never split").in_field(name));
+                }
             });
         }
         let splits = Self {
@@ -78,7 +80,10 @@ impl Splits {
     }
 
     /// Visits the splits of the batch, the field and the kernel that fit the tiles, until `visit` breaks.
-    pub(super) fn visit_field_splits(&self, mut visit: impl FnMut(FieldSplit) -> ControlFlow<()>) -> ControlFlow<()> {
+    pub(super) fn visit_field_splits(
+        &self,
+        mut visit: impl FnMut(FieldSplit) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
         self.batch.iter().try_for_each(|&batch| {
             self.extend(FieldSplit { batch, ..FieldSplit::NONE }, 0, self.tiles / batch, &mut visit)
         })
@@ -110,7 +115,8 @@ impl Splits {
             if count > MOST_FIELD_SPLITS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         if counted.is_break() {
-            let what = "the number of ways to split the batch, the field and the kernel (pin one to lower it)";
+            let what =
+                "the number of ways to split the batch, the field and the kernel (pin one to lower it)";
             return Err(Error::limit(what, format_args!("{count} or more"), MOST_FIELD_SPLITS));
         }
         Ok(())
@@ -137,7 +143,12 @@ fn parallel_splits(name: &str, size: u64, pin: Option<u64>, tiles: u64) -> Resul
 }
 
 /// The rule of minimal splits applies to the product of the parallel and the serial split.
-fn channel_splits(name: &str, grains: u64, pins: ChannelSplit<Option<u64>>, tiles: u64) -> Result<Vec<Share>, Error> {
+fn channel_splits(
+    name: &str,
+    grains: u64,
+    pins: ChannelSplit<Option<u64>>,
+    tiles: u64,
+) -> Result<Vec<Share>, Error> {
     let is_allowed = |parts: u64, pin: Option<u64>| parts <= tiles && pin.is_none_or(|pin| pin == parts);
     let mut shares = Vec::new();
     for parts in minimal_splits(grains).take_while(|&parts| parts <= tiles * tiles) {
@@ -145,7 +156,9 @@ fn channel_splits(name: &str, grains: u64, pins: ChannelSplit<Option<u64>>, tile
         for smaller in smaller_factors.filter(|&factor| parts.is_multiple_of(factor)) {
             let orders = [(smaller, parts / smaller), (parts / smaller, smaller)].into_iter().dedup();
             let allowed = orders.filter(|&(a, b)| is_allowed(a, pins.parallel) && is_allowed(b, pins.serial));
-            shares.extend(allowed.map(|(parallel, serial)| Share::new(grains, ChannelSplit { parallel, serial })));
+            shares.extend(
+                allowed.map(|(parallel, serial)| Share::new(grains, ChannelSplit { parallel, serial })),
+            );
         }
     }
     if !shares.is_empty() {
@@ -159,7 +172,9 @@ fn channel_splits(name: &str, grains: u64, pins: ChannelSplit<Option<u64>>, tile
         format!("{pinned} is above the {tiles} tiles, which limit both kinds of split")
     } else {
         let nearest = nearest_splits(grains, parallel * serial);
-        format!("{pinned} gives no minimal split of {grains} grains of channels; parallel times serial can be {nearest}")
+        format!(
+            "{pinned} gives no minimal split of {grains} grains of channels; parallel times serial can be {nearest}"
+        )
     };
     Err(Error::input(fault).in_field(name))
 }
@@ -189,7 +204,8 @@ fn require_fitting_pins(problem: &Problem) -> Result<(), Error> {
     }
     let choices = problem.conv_unit_choices();
     if let Some(units) = pins.num_amp_conv_units.filter(|units| !choices.contains(units)) {
-        let fault = format!("the target runs these types with {} units, not {units}", choices.iter().join(" or "));
+        let fault =
+            format!("the target runs these types with {} units, not {units}", choices.iter().join(" or "));
         return Err(Error::input(fault).in_field("numAmpConvUnits"));
     }
     Ok(())

@@ -40,7 +40,8 @@ pub(super) fn descend_from_starts(space: &Space, goal: Goal, budget: &Budget) ->
         let first_axis = rng.random_range(0..Axis::ALL.len());
         for &axis in Axis::ALL.iter().cycle().skip(first_axis).take(Axis::ALL.len()) {
             let spare_tiles = space.tiles / tiles_without(space, choice, &[axis]);
-            let fitting = (0..table.option_count(axis)).take_while(|&option| table.tiles(axis, option) <= spare_tiles);
+            let fitting =
+                (0..table.option_count(axis)).take_while(|&option| table.tiles(axis, option) <= spare_tiles);
             choice[axis] = rng.random_range(0..fitting.count());
         }
         descent.from(choice)
@@ -65,14 +66,18 @@ impl Descent<'_> {
     fn rank(&self, figures: Figures) -> (f64, [u64; 3]) {
         let excess = |figure: u64, limit: u64| figure.saturating_sub(limit) as f64 / limit.max(1) as f64;
         let limits = self.goal.limits;
-        (excess(figures.cycles, limits.cycles) + excess(figures.temp_bytes, limits.temp_bytes), self.goal.rank(figures))
+        (
+            excess(figures.cycles, limits.cycles) + excess(figures.temp_bytes, limits.temp_bytes),
+            self.goal.rank(figures),
+        )
     }
 
     /// The start may have two loops, and so be no plan; the first move then mends it.
     fn from(&mut self, start: Choice) -> Option<(Choice, Figures)> {
         let mut best = self.space.figures(start).map(|figures| (start, figures));
         let table = &self.space.tables[start.table];
-        let open: Vec<_> = Axis::ALL.into_iter().filter(|&axis| axis != Axis::Groups || table.groups.len() > 1).collect();
+        let open: Vec<_> =
+            Axis::ALL.into_iter().filter(|&axis| axis != Axis::Groups || table.groups.len() > 1).collect();
         let pairs: Vec<_> = open.iter().rev().copied().array_combinations().collect();
         let mut fruitless = 0;
         for &pair in pairs.iter().cycle() {
@@ -87,7 +92,12 @@ impl Descent<'_> {
     }
 
     /// Tries every pair of options on two axes, and says whether the budget was enough.
-    fn choose_anew(&mut self, mut choice: Choice, axes: [Axis; 2], best: &mut Option<(Choice, Figures)>) -> bool {
+    fn choose_anew(
+        &mut self,
+        mut choice: Choice,
+        axes: [Axis; 2],
+        best: &mut Option<(Choice, Figures)>,
+    ) -> bool {
         let table = &self.space.tables[choice.table];
         let within = |axis: Axis, tiles: u64| {
             (0..table.option_count(axis)).take_while(move |&option| table.tiles(axis, option) <= tiles)

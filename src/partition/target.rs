@@ -76,7 +76,8 @@ impl Target {
     /// The share with the fewest decimals that comes to between `least_bytes` and `most_bytes`.
     pub(crate) fn shortest_proportion(&self, least_bytes: u64, most_bytes: u64) -> f64 {
         let exact = least_bytes as f64 / self.bytes_per_tile as f64;
-        let rounded_up = (0..15).map(|decimals| 10_f64.powi(decimals)).map(|scale| (exact * scale).ceil() / scale);
+        let rounded_up =
+            (0..15).map(|decimals| 10_f64.powi(decimals)).map(|scale| (exact * scale).ceil() / scale);
         let is_inside = |&share: &f64| (least_bytes..=most_bytes).contains(&self.memory_share_bytes(share));
         rounded_up.into_iter().find(is_inside).unwrap_or(exact)
     }
@@ -105,14 +106,18 @@ impl Target {
         self.exchange(TileOrder::Standard)?;
         for counts in [&self.conv_units.f16, &self.conv_units.mixed, &self.conv_units.f32] {
             if counts.len() > limits::MOST_CONV_UNIT_CHOICES {
-                let error = Error::limit("the number of choices", counts.len(), limits::MOST_CONV_UNIT_CHOICES);
+                let error =
+                    Error::limit("the number of choices", counts.len(), limits::MOST_CONV_UNIT_CHOICES);
                 return Err(error.in_field("conv_units"));
             }
-            counts.iter().try_for_each(|&count| require_count("conv_units", count, limits::MOST_CONV_UNITS))?;
+            counts
+                .iter()
+                .try_for_each(|&count| require_count("conv_units", count, limits::MOST_CONV_UNITS))?;
         }
         match self.clock_ghz {
             Some(clock) if !(clock.is_finite() && clock > 0.0) => {
-                Err(Error::input(format_args!("must be a positive number, not {clock}")).in_field("clock_ghz"))
+                Err(Error::input(format_args!("must be a positive number, not {clock}"))
+                    .in_field("clock_ghz"))
             }
             _ => Ok(()),
         }

@@ -49,9 +49,17 @@ impl Constraints {
     /// Lists count as objects with the keys 0, 1, ..., and `a.b` as `b` inside `a`.
     fn read_value(&mut self, path: &[String], value: &Value) -> Result<(), Error> {
         let children: Vec<(String, &Value)> = match value {
-            Value::Object(entries) if !entries.is_empty() => entries.iter().map(|(key, value)| (key.clone(), value)).collect(),
-            Value::Array(items) if !items.is_empty() => items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
-            _ => return self.read_pin(path, value).map_err(|error| error.in_field(format_args!("{:.100}", path.join(".")))),
+            Value::Object(entries) if !entries.is_empty() => {
+                entries.iter().map(|(key, value)| (key.clone(), value)).collect()
+            }
+            Value::Array(items) if !items.is_empty() => {
+                items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
+            }
+            _ => {
+                return self
+                    .read_pin(path, value)
+                    .map_err(|error| error.in_field(format_args!("{:.100}", path.join("."))));
+            }
         };
         children.into_iter().try_for_each(|(key, child)| {
             let keys = key.split('.').map(|key| key.trim().to_string());
@@ -61,7 +69,8 @@ impl Constraints {
 
     fn read_pin(&mut self, path: &[String], value: &Value) -> Result<(), Error> {
         let keys: Vec<String> = path.iter().map(|key| key.to_lowercase().replace(['_', '-'], "")).collect();
-        let keys: Vec<&str> = keys.iter().map(String::as_str).skip_while(|key| WRAPPERS.contains(key)).collect();
+        let keys: Vec<&str> =
+            keys.iter().map(String::as_str).skip_while(|key| WRAPPERS.contains(key)).collect();
         // Poplibs writes an empty list as an empty string.
         let is_free = value.is_null() || value.is_array() || value.is_object() || value == "";
         match keys[..] {
@@ -75,12 +84,21 @@ impl Constraints {
             ["kernelsplit", ref rest @ ..] => set(by_dimension(&mut self.kernel_split, rest)?, count(value)?),
             ["inchansplit", ref rest @ ..] => set(by_kind(&mut self.in_chan_split, rest)?, count(value)?),
             ["outchansplit", ref rest @ ..] => set(by_kind(&mut self.out_chan_split, rest)?, count(value)?),
-            ["method"] | ["method", "type"] if value.as_str().is_some_and(|name| name.eq_ignore_ascii_case("amp")) => Ok(()),
+            ["method"] | ["method", "type"]
+                if value.as_str().is_some_and(|name| name.eq_ignore_ascii_case("amp")) =>
+            {
+                Ok(())
+            }
             ["method", "convunits"] => set(&mut self.num_amp_conv_units, count(value)?),
             ["method", ..] => Err(Error::input("only the method AMP is modelled")),
             [
-                "expanddims" | "outchanflattendims" | "combineconvgroupsfactor" | "convgroupspergroup"
-                | "inchanspergroup" | "slicwindowwidth" | "uselimitedversion",
+                "expanddims"
+                | "outchanflattendims"
+                | "combineconvgroupsfactor"
+                | "convgroupspergroup"
+                | "inchanspergroup"
+                | "slicwindowwidth"
+                | "uselimitedversion",
                 ..,
             ] => Err(Error::input("this choice of Poplibs is not modelled; remove it")),
             [name, _, ..] if NAMES.iter().any(|known| known.eq_ignore_ascii_case(name)) => {
@@ -96,7 +114,9 @@ impl Constraints {
 
 fn set<T: PartialEq + Display + Copy>(pin: &mut Option<T>, value: T) -> Result<(), Error> {
     match pin.replace(value) {
-        Some(earlier) if earlier != value => Err(Error::input(format_args!("pinned to both {earlier} and {value}"))),
+        Some(earlier) if earlier != value => {
+            Err(Error::input(format_args!("pinned to both {earlier} and {value}")))
+        }
         _ => Ok(()),
     }
 }

@@ -60,7 +60,8 @@ fn optional_real<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::E
     }) else {
         return Ok(None);
     };
-    let not_real = |_| D::Error::custom(format_args!("expected a positive number such as 2.5, not `{text:.40}`"));
+    let not_real =
+        |_| D::Error::custom(format_args!("expected a positive number such as 2.5, not `{text:.40}`"));
     text.trim().parse().map(Some).map_err(not_real)
 }
 

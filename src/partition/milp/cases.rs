@@ -41,7 +41,7 @@ pub(super) fn all_cases(space: &Space) -> Result<Vec<Case>, Error> {
         let kernels = fields.chunk_by(|a, b| kernel_tiles_of(a) == kernel_tiles_of(b));
         for (fields, loops_over_input) in kernels.cartesian_product([false, true]) {
             let kernel_tiles = kernel_tiles_of(&fields[0]);
-            let tiles = |axis, option| match axis {
+            let tiles = |axis, option: usize| match axis {
                 Axis::Field => table.fields[option].0.position_tiles,
                 Axis::Input => table.tiles(axis, option) * kernel_tiles,
                 _ => table.tiles(axis, option),
@@ -52,10 +52,18 @@ pub(super) fn all_cases(space: &Space) -> Result<Vec<Case>, Error> {
                 _ => true,
             };
             let axes = Axis::ALL.map(|axis| {
-                let options = if axis == Axis::Field { fields.to_vec() } else { (0..table.option_count(axis)).collect() };
-                let options = options.into_iter().filter(|&option| is_in_case(axis, option) && tiles(axis, option) <= space.tiles);
+                let options = if axis == Axis::Field {
+                    fields.to_vec()
+                } else {
+                    (0..table.option_count(axis)).collect()
+                };
+                let options = options
+                    .into_iter()
+                    .filter(|&option| is_in_case(axis, option) && tiles(axis, option) <= space.tiles);
                 let factors = |option| terms::factors(space, index, axis, option, kernel_tiles);
-                options.map(|option| Candidate { option, tiles: tiles(axis, option), factors: factors(option) }).collect_vec()
+                options
+                    .map(|option| Candidate { option, tiles: tiles(axis, option), factors: factors(option) })
+                    .collect_vec()
             });
             option_count += axes.iter().map(Vec::len).sum::<usize>();
             if option_count > MOST_OPTIONS {
@@ -72,10 +80,13 @@ pub(super) fn all_cases(space: &Space) -> Result<Vec<Case>, Error> {
 /// falls when one of the field's rises, so an option that another matches or beats in all is dropped.
 fn unbeaten_fields(table: &Table) -> Vec<usize> {
     let tiles = |field: &FieldShare| (field.kernel_tiles, field.position_tiles);
-    let costs = |field: &FieldShare| [field.inputs, field.outputs, field.taps, field.pass_cycles, field.zero_cycles];
+    let costs =
+        |field: &FieldShare| [field.inputs, field.outputs, field.taps, field.pass_cycles, field.zero_cycles];
     let field = |option: usize| &table.fields[option].0;
     let mut kept: Vec<usize> = Vec::new();
-    for option in (0..table.fields.len()).sorted_by_cached_key(|&option| (tiles(field(option)), costs(field(option)))) {
+    for option in
+        (0..table.fields.len()).sorted_by_cached_key(|&option| (tiles(field(option)), costs(field(option))))
+    {
         let mut rivals = kept.iter().rev().take_while(|&&rival| tiles(field(rival)) == tiles(field(option)));
         if !rivals.any(|&rival| costs(field(rival)).iter().zip(costs(field(option))).all(|(&a, b)| a <= b)) {
             kept.push(option);
@@ -149,5 +160,8 @@ fn least_product(staircases: &[Vec<(u64, f64)>], tiles: u64) -> f64 {
         return fitting.last().map_or(f64::INFINITY, |&(_, factor)| factor);
     }
     // `min` passes over the not-a-number of zero times infinity.
-    fitting.iter().map(|&(needed, factor)| factor * least_product(rest, tiles / needed)).fold(f64::INFINITY, f64::min)
+    fitting
+        .iter()
+        .map(|&(needed, factor)| factor * least_product(rest, tiles / needed))
+        .fold(f64::INFINITY, f64::min)
 }

@@ -111,10 +111,12 @@ impl<'a> Proof<'a> {
     }
 
     fn question(&self, stage: Stage) -> Question {
-        let (mut scales, [objective, second_objective, _]) = (self.goal.limits, self.goal.objective.priorities());
+        let (mut scales, [objective, second_objective, _]) =
+            (self.goal.limits, self.goal.objective.priorities());
         let Some((_, best)) = self.best else {
             // Any plan will do, and the limit that is hard to meet leads to one.
-            let minimise = if scales.cycles == Figures::UNLIMITED { Objective::Memory } else { Objective::Cycles };
+            let minimise =
+                if scales.cycles == Figures::UNLIMITED { Objective::Memory } else { Objective::Cycles };
             return Question { minimise, caps: scales, scales };
         };
         let minimise = if stage == Stage::Objective { objective } else { second_objective };
@@ -164,7 +166,8 @@ impl<'a> Proof<'a> {
 
     fn visit(&mut self, choice: Choice) {
         self.visited.push(choice);
-        if let Some(figures) = self.space.figures(choice).filter(|figures| figures.is_within(self.goal.limits))
+        if let Some(figures) =
+            self.space.figures(choice).filter(|figures| figures.is_within(self.goal.limits))
             && self.best.is_none_or(|(_, best)| self.goal.rank(figures) < self.goal.rank(best))
         {
             self.best = Some((choice, figures));

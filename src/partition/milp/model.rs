@@ -38,7 +38,8 @@ pub(super) struct Encoding<'a> {
 impl<'a> Encoding<'a> {
     /// The model has no objective yet. Its tangents are exact at the `visited` plans.
     pub(super) fn new(space: &Space, cases: &'a [Case], question: Question, visited: &[Choice]) -> Self {
-        let mut encoding = Self { model: Model::new(), cases, binaries: Vec::new(), objective_terms: Vec::new() };
+        let mut encoding =
+            Self { model: Model::new(), cases, binaries: Vec::new(), objective_terms: Vec::new() };
         encoding.add_choices(space);
         let logarithms = encoding.columns_with(|_, candidate| (candidate.tiles as f64).ln());
         // Half a tile of slack makes the row exact for whole numbers.
@@ -51,7 +52,9 @@ impl<'a> Encoding<'a> {
                 continue;
             }
             let scale = question.scales[figure].max(1) as f64;
-            let terms = terms_of(figure).filter_map(|term| encoding.add_term(figure, term, scale, &visited)).collect_vec();
+            let terms = terms_of(figure)
+                .filter_map(|term| encoding.add_term(figure, term, scale, &visited))
+                .collect_vec();
             let cap = (question.caps[figure] as f64 + 0.5) / scale;
             encoding.model.at_most(format_args!("most_{figure}"), terms.iter().map(|&term| (term, 1.0)), cap);
             if figure == question.minimise {
@@ -75,8 +78,11 @@ impl<'a> Encoding<'a> {
             let chosen = self.model.binary(&name);
             case_columns.push((chosen, 1.0));
             self.binaries.push(Axis::ALL.map(|axis| {
-                let names = case.axes[axis as usize].iter().map(|candidate| option_name(space, case, axis, candidate.option));
-                let columns = names.map(|option| self.model.binary(format_args!("{name}_{option}"))).collect_vec();
+                let names = case.axes[axis as usize]
+                    .iter()
+                    .map(|candidate| option_name(space, case, axis, candidate.option));
+                let columns =
+                    names.map(|option| self.model.binary(format_args!("{name}_{option}"))).collect_vec();
                 let sum = columns.iter().map(|&column| (column, 1.0)).chain([(chosen, -1.0)]);
                 self.model.equal(format_args!("{name}_one_{}", axis_name(axis)), sum, 0.0);
                 columns
@@ -87,7 +93,11 @@ impl<'a> Encoding<'a> {
 
     /// Every option's binary with a coefficient, which may depend on its axis.
     fn columns_with(&self, coefficient: impl Fn(usize, &Candidate) -> f64) -> Vec<(Column, f64)> {
-        let axes = self.cases.iter().zip(&self.binaries).flat_map(|(case, columns)| case.axes.iter().zip(columns).enumerate());
+        let axes = self
+            .cases
+            .iter()
+            .zip(&self.binaries)
+            .flat_map(|(case, columns)| case.axes.iter().zip(columns).enumerate());
         let options = axes.flat_map(|(axis, (candidates, columns))| {
             candidates.iter().zip(columns).map(move |(candidate, &column)| (axis, candidate, column))
         });
@@ -95,7 +105,13 @@ impl<'a> Encoding<'a> {
     }
 
     /// Adds a column that is at least the term, unless the term is always negligible.
-    fn add_term(&mut self, figure: Objective, term: usize, scale: f64, visited: &[Factors]) -> Option<Column> {
+    fn add_term(
+        &mut self,
+        figure: Objective,
+        term: usize,
+        scale: f64,
+        visited: &[Factors],
+    ) -> Option<Column> {
         let name = TERM_NAMES[term];
         let greatest: [f64; 4] = std::array::from_fn(|axis| {
             let candidates = self.cases.iter().flat_map(|case| &case.axes[axis]);
@@ -109,19 +125,27 @@ impl<'a> Encoding<'a> {
         // From 1 below the lowest tangent every tangent is negative, so a factor that takes the term
         // there whatever the others are, a zero above all, need not take it further.
         let deepest = lowest_tangent - 1.0 - top;
-        let drops = self.columns_with(|axis, candidate| match candidate.factors[term].ln() - greatest[axis] {
-            0.0 => 0.0,
-            drop => drop.clamp(deepest, -LEAST_LOGARITHM_STEP),
-        });
+        let drops =
+            self.columns_with(|axis, candidate| match candidate.factors[term].ln() - greatest[axis] {
+                0.0 => 0.0,
+                drop => drop.clamp(deepest, -LEAST_LOGARITHM_STEP),
+            });
         let logarithm = self.model.continuous(format_args!("log_{name}"), top + 4.0 * deepest, top);
-        self.model.equal(format_args!("define_log_{name}"), drops.into_iter().chain([(logarithm, -1.0)]), -top);
+        self.model.equal(
+            format_args!("define_log_{name}"),
+            drops.into_iter().chain([(logarithm, -1.0)]),
+            -top,
+        );
 
         let value = self.model.continuous(name, 0.0, 2.0);
         // Closer together where the term is large, so that each errs by about a thousandth of the scale.
-        let grid = std::iter::successors(Some(top.min(0.0)), |&at| Some(at - (0.1 * (-at / 2.0).exp()).min(1.0)));
+        let grid =
+            std::iter::successors(Some(top.min(0.0)), |&at| Some(at - (0.1 * (-at / 2.0).exp()).min(1.0)));
         let exact = visited.iter().map(|terms| (terms[term] / scale).ln()).filter(|&at| at <= 0.1);
-        let points = grid.take_while(|&at| at >= lowest_tangent).chain(exact.filter(|&at| at >= lowest_tangent));
-        for (index, at) in points.sorted_by(f64::total_cmp).dedup_by(|a, b| (a - b).abs() < 1e-6).enumerate() {
+        let points =
+            grid.take_while(|&at| at >= lowest_tangent).chain(exact.filter(|&at| at >= lowest_tangent));
+        for (index, at) in points.sorted_by(f64::total_cmp).dedup_by(|a, b| (a - b).abs() < 1e-6).enumerate()
+        {
             let slope = at.exp();
             let row = [(value, 1.0), (logarithm, -slope)];
             self.model.at_least(format_args!("tangent_{name}_{index}"), row, slope * (1.0 - at));
@@ -134,7 +158,8 @@ impl<'a> Encoding<'a> {
         let mut cases = self.cases.iter().zip(&self.binaries).filter(|(case, _)| case.table == choice.table);
         cases.find_map(|(case, columns)| {
             let column = |axis: Axis| {
-                let position = case.axes[axis as usize].iter().position(|candidate| candidate.option == choice[axis]);
+                let position =
+                    case.axes[axis as usize].iter().position(|candidate| candidate.option == choice[axis]);
                 Some(columns[axis as usize][position?])
             };
             Axis::ALL.into_iter().map(column).collect()

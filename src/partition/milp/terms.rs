@@ -7,7 +7,9 @@ use std::ops::Range;
 
 use crate::Bandwidth;
 use crate::partition::Objective;
-use crate::partition::cost::{CAST_START_CYCLES, COMPUTE_START_CYCLES, COPY_START_CYCLES, STAGE_START_CYCLES};
+use crate::partition::cost::{
+    CAST_START_CYCLES, COMPUTE_START_CYCLES, COPY_START_CYCLES, STAGE_START_CYCLES,
+};
 use crate::partition::cost::{FieldShare, REDUCE_STEP_BYTES, Share, Variant, WORD_BYTES, reduce_step_cycles};
 use crate::partition::space::{Axis, Choice, Space};
 use crate::partition::stages::Stages;
@@ -102,7 +104,8 @@ fn of_input(variant: &Variant, share: Share, depth: u64, stages: Stages) -> Fact
     let exchange = cycles_per_byte(variant.exchange.rate());
 
     // The cycles of one trip: for each byte of partial sums, and fixed.
-    let (mut per_byte, mut fixed) = (exchange, (COMPUTE_START_CYCLES + stages.count() * STAGE_START_CYCLES) as f64);
+    let (mut per_byte, mut fixed) =
+        (exchange, (COMPUTE_START_CYCLES + stages.count() * STAGE_START_CYCLES) as f64);
     let mut left = 1.0;
     for (index, factor) in stages.factors().enumerate() {
         per_byte += if index > 0 { left * exchange } else { 0.0 };
@@ -138,7 +141,8 @@ fn of_input(variant: &Variant, share: Share, depth: u64, stages: Stages) -> Fact
 
 fn of_output(variant: &Variant, share: Share) -> Factors {
     let [trips, grains, channels, tiles] =
-        [share.serial, share.grains, share.grains * variant.conv_units, share.parallel].map(|count| count as f64);
+        [share.serial, share.grains, share.grains * variant.conv_units, share.parallel]
+            .map(|count| count as f64);
     let (element, partial) = (variant.element_bytes as f64, variant.partial_bytes as f64);
     let looped = f64::from(share.serial > 1);
     let slice = element * COPY_CYCLES_PER_BYTE / tiles;
@@ -176,7 +180,11 @@ mod tests {
                 let terms = of_plan(&space, choice);
                 for figure in Objective::ALL {
                     let ratio = terms[terms_of(figure)].iter().sum::<f64>() / figures[figure] as f64;
-                    assert!((0.75..1.0 + 1e-12).contains(&ratio), "{figure} {ratio}: {:?}", space.plan(choice));
+                    assert!(
+                        (0.75..1.0 + 1e-12).contains(&ratio),
+                        "{figure} {ratio}: {:?}",
+                        space.plan(choice)
+                    );
                 }
             }
         }

@@ -45,7 +45,8 @@ fn name_of(layer: &Outcome<Problem>) -> &str {
 
 fn describe_setting(page: &mut Page, problem: &Problem) {
     let Problem { target, dtype, partials, .. } = problem;
-    let (tiles, bytes) = (figure::counted(target.tiles as usize, "tile"), figure::count(target.bytes_per_tile));
+    let (tiles, bytes) =
+        (figure::counted(target.tiles as usize, "tile"), figure::count(target.bytes_per_tile));
     page.fact("target", format_args!("{tiles} of {bytes} bytes, {} tile order", problem.tile_order));
     page.fact("types", format_args!("{dtype}, with {partials} partial sums"));
     if let Some(cycles) = problem.max_cycles {
@@ -58,8 +59,12 @@ fn describe_layer(page: &mut Page, layer: &Outcome<Problem>) {
     page.fact("layer", shape(&problem.layer));
     if let (Some(plan), Some(metrics)) = (&layer.plan, &layer.metrics) {
         let limit = problem.memory_limit_bytes.map(|limit| format!(", of {} allowed", figure::count(limit)));
-        let (tiles, bytes) = (figure::counted(metrics.tiles as usize, "tile"), figure::count(metrics.temp_bytes));
-        page.fact("uses", format_args!("{tiles}, with {bytes} bytes on the fullest{}", limit.unwrap_or_default()));
+        let (tiles, bytes) =
+            (figure::counted(metrics.tiles as usize, "tile"), figure::count(metrics.temp_bytes));
+        page.fact(
+            "uses",
+            format_args!("{tiles}, with {bytes} bytes on the fullest{}", limit.unwrap_or_default()),
+        );
         page.fact("runs with", variant(plan, metrics));
         describe_speed(page, problem, metrics.cycles as f64, problem.layer.macs() as f64);
         page.table(split_table(plan)).table(cycle_table(metrics));
@@ -72,7 +77,10 @@ fn describe_speed(page: &mut Page, problem: &Problem, cycles: f64, macs: f64) {
     if let Some(clock_ghz) = problem.target.clock_ghz {
         let seconds = cycles / (clock_ghz * 1e9);
         let (time, rate) = (figure::seconds(seconds), 2.0 * macs / seconds / 1e12);
-        page.fact(format_args!("at {clock_ghz} GHz"), format_args!("{time} and {rate:.2} TFLOP/s, in the model"));
+        page.fact(
+            format_args!("at {clock_ghz} GHz"),
+            format_args!("{time} and {rate:.2} TFLOP/s, in the model"),
+        );
     }
 }
 
@@ -91,24 +99,41 @@ fn describe_front(page: &mut Page, layer: &Outcome<Problem>) {
         let Metrics { temp_bytes, cycles, tiles, .. } = point.metrics;
         table.row(cells![proportion, temp_bytes, cycles, tiles, splits(&layer.problem, &point.plan)]);
     }
-    page.heading(format_args!("Front: {} that no other beats in both cycles and memory", figure::counted(front.len(), "plan")));
+    page.heading(format_args!(
+        "Front: {} that no other beats in both cycles and memory",
+        figure::counted(front.len(), "plan")
+    ));
     page.picture(pictures::fronts(&[layer])).table(table);
 }
 
 fn describe_network(page: &mut Page, result: &Layers<Problem>, medium: Medium) {
     let layers: Vec<_> = result.layers.iter().collect();
-    let mut table =
-        Table::new(["layer", "splits", "tiles", "temp bytes", "exchange", "compute", "reduction", "loop", "cycles"]);
+    let mut table = Table::new([
+        "layer",
+        "splits",
+        "tiles",
+        "temp bytes",
+        "exchange",
+        "compute",
+        "reduction",
+        "loop",
+        "cycles",
+    ]);
     for layer in &layers {
         let name = format!("{}{}", name_of(layer), if layer.details.mispriced.is_some() { " !" } else { "" });
-        let splits = layer.plan.as_ref().map_or(layer.summary.status.to_string(), |plan| splits(&layer.problem, plan));
+        let splits =
+            layer.plan.as_ref().map_or(layer.summary.status.to_string(), |plan| splits(&layer.problem, plan));
         let figures = layer.metrics.as_ref().map_or([None; 7], |metrics| columns(metrics).map(Some));
         table.row(cells![name, splits].into_iter().chain(figures.map(Cell::from)).collect());
     }
-    if let Some(all) = layers.iter().map(|layer| layer.metrics.as_ref().map(columns)).collect::<Option<Vec<_>>>() {
+    if let Some(all) =
+        layers.iter().map(|layer| layer.metrics.as_ref().map(columns)).collect::<Option<Vec<_>>>()
+    {
         // Layers run in turn: they share the tiles and the memory, and add their cycles.
         let total = |column: usize| {
-            all.iter().map(|figures| figures[column]).fold(0, if column < 2 { u64::max } else { u64::saturating_add })
+            all.iter()
+                .map(|figures| figures[column])
+                .fold(0, if column < 2 { u64::max } else { u64::saturating_add })
         };
         table.total(cells!["total", ""].into_iter().chain((0..7).map(total).map(Cell::from)).collect());
         let macs = layers.iter().map(|layer| layer.problem.layer.macs() as f64).sum();
@@ -121,7 +146,9 @@ fn describe_network(page: &mut Page, result: &Layers<Problem>, medium: Medium) {
     for layer in layers {
         let mut section = Page::new(format_args!("Layer {}", name_of(layer)));
         match medium {
-            Medium::Html => describe_layer(section.summary(objective_label(&layer.problem), &layer.summary), layer),
+            Medium::Html => {
+                describe_layer(section.summary(objective_label(&layer.problem), &layer.summary), layer)
+            }
             Medium::Terminal if layer.problem.front => describe_front(&mut section, layer),
             Medium::Terminal => continue,
         }
@@ -130,15 +157,26 @@ fn describe_network(page: &mut Page, result: &Layers<Problem>, medium: Medium) {
 }
 
 fn columns(metrics: &Metrics) -> [u64; 7] {
-    let Metrics { tiles, temp_bytes, exchange_cycles, compute_cycles, reduction_cycles, loop_cycles, cycles, .. } = *metrics;
+    let Metrics {
+        tiles,
+        temp_bytes,
+        exchange_cycles,
+        compute_cycles,
+        reduction_cycles,
+        loop_cycles,
+        cycles,
+        ..
+    } = *metrics;
     [tiles, temp_bytes, exchange_cycles, compute_cycles, reduction_cycles, loop_cycles, cycles]
 }
 
 /// Each note once, with the layers that it is about. The summary has the first layer's conflict.
 fn layer_notes(result: &Layers<Problem>) -> Vec<String> {
     let mut layers_by_note: IndexMap<&String, Vec<&str>> = IndexMap::new();
-    let conflicts = result.layers.iter().filter_map(|layer| Some((layer.summary.reason.as_ref()?, layer))).skip(1);
-    let notes = result.layers.iter().flat_map(|layer| layer.summary.notes.iter().map(move |note| (note, layer)));
+    let conflicts =
+        result.layers.iter().filter_map(|layer| Some((layer.summary.reason.as_ref()?, layer))).skip(1);
+    let notes =
+        result.layers.iter().flat_map(|layer| layer.summary.notes.iter().map(move |note| (note, layer)));
     for (note, layer) in conflicts.chain(notes) {
         layers_by_note.entry(note).or_default().push(name_of(layer));
     }
@@ -194,12 +232,15 @@ fn splits(problem: &Problem, plan: &Plan) -> String {
         (problem.conv_unit_choices().len() > 1).then(|| format!("u{}", plan.num_amp_conv_units)),
         plan.swap_operands.then(|| "swap".into()),
     ];
-    Some(words.into_iter().flatten().join(" ")).filter(|words| !words.is_empty()).unwrap_or_else(|| "none".into())
+    Some(words.into_iter().flatten().join(" "))
+        .filter(|words| !words.is_empty())
+        .unwrap_or_else(|| "none".into())
 }
 
 fn split_table(plan: &Plan) -> Table {
     let mut table = Table::new(["split", "tiles", "trips"]);
-    let by_dimension = |parts: &[u64]| Cell::number(parts.iter().product::<u64>() as f64, parts.iter().join(" x "));
+    let by_dimension =
+        |parts: &[u64]| Cell::number(parts.iter().product::<u64>() as f64, parts.iter().join(" x "));
     table.row(cells!["convGroupSplit", plan.conv_group_split, ""]);
     table.row(cells!["batchSplit", plan.batch_split, ""]);
     table.row(cells!["fieldSplit", by_dimension(&plan.field_split), ""]);

@@ -20,7 +20,11 @@ pub(crate) fn picture(result: &Layers<Problem>) -> Option<Picture> {
     if !with_front.is_empty() {
         return Some(fronts(&with_front));
     }
-    result.layers.iter().any(|layer| layer.plan.is_some()).then(|| cycles(&result.layers.iter().collect_vec()))
+    result
+        .layers
+        .iter()
+        .any(|layer| layer.plan.is_some())
+        .then(|| cycles(&result.layers.iter().collect_vec()))
 }
 
 pub(super) fn cycles(layers: &[&Outcome<Problem>]) -> Picture {
@@ -32,7 +36,8 @@ pub(super) fn cycles(layers: &[&Outcome<Problem>]) -> Picture {
     };
     let lanes = Axis::lanes(shown.iter().map(|layer| name_of(layer)));
     let mut chart = Chart::new(title, Axis::whole("cycles", 0.0..most as f64), lanes);
-    let planned = shown.iter().enumerate().filter_map(|(lane, layer)| Some((lane as f64, layer.metrics.as_ref()?)));
+    let planned =
+        shown.iter().enumerate().filter_map(|(lane, layer)| Some((lane as f64, layer.metrics.as_ref()?)));
     for (index, (lane, metrics)) in planned.enumerate() {
         let mut start = 0;
         for (series, (part, cycles)) in cycle_parts(metrics).into_iter().enumerate() {
@@ -41,7 +46,13 @@ pub(super) fn cycles(layers: &[&Outcome<Problem>]) -> Picture {
             }
             if cycles > 0 {
                 let tip = format!("{part}: {} cycles", figure::count(cycles));
-                chart.block(start as f64..(start + cycles) as f64, lane + 0.1..lane + 0.9, colour(series), "", &tip);
+                chart.block(
+                    start as f64..(start + cycles) as f64,
+                    lane + 0.1..lane + 0.9,
+                    colour(series),
+                    "",
+                    &tip,
+                );
             }
             start += cycles;
         }
@@ -52,19 +63,24 @@ pub(super) fn cycles(layers: &[&Outcome<Problem>]) -> Picture {
 /// Of the distinct layers, those with the most cycles. Each must have a front.
 pub(super) fn fronts(layers: &[&Outcome<Problem>]) -> Picture {
     let at = |point: &FrontPoint| (point.metrics.temp_bytes as f64, point.metrics.cycles as f64);
-    let fewest_cycles = |layer: &Outcome<Problem>| layer.details.front.last().map(|point| point.metrics.cycles);
+    let fewest_cycles =
+        |layer: &Outcome<Problem>| layer.details.front.last().map(|point| point.metrics.cycles);
     let slowest_first = layers.iter().copied().sorted_by_key(|layer| Reverse(fewest_cycles(layer)));
     let distinct = slowest_first.dedup_by(|a, b| a.problem == b.problem).collect_vec();
     let shown = &distinct[..distinct.len().min(MOST_FRONTS)];
     let title = match shown {
         [layer] => format!("Cycles against memory: {}", name_of(layer)),
-        _ if shown.len() < distinct.len() => format!("Cycles against memory: the {MOST_FRONTS} slowest distinct layers"),
+        _ if shown.len() < distinct.len() => {
+            format!("Cycles against memory: the {MOST_FRONTS} slowest distinct layers")
+        }
         _ => "Cycles against memory".into(),
     };
 
     let limit = shown[0].problem.memory_limit_bytes.map(|bytes| bytes as f64);
     let points = || shown.iter().flat_map(|layer| &layer.details.front).map(at);
-    let range = |values: &mut dyn Iterator<Item = f64>| values.minmax().into_option().map_or(1.0..10.0, |(a, b)| a..b);
+    let range = |values: &mut dyn Iterator<Item = f64>| {
+        values.minmax().into_option().map_or(1.0..10.0, |(a, b)| a..b)
+    };
     let bytes = range(&mut points().map(|(bytes, _)| bytes).chain(limit.filter(|&limit| limit > 0.0)));
     let last_bytes = bytes.end;
     let cycles = range(&mut points().map(|(_, cycles)| cycles));
@@ -78,9 +94,13 @@ pub(super) fn fronts(layers: &[&Outcome<Problem>]) -> Picture {
         let front = &layer.details.front;
         // A plan stays the fastest until there is room for the next.
         let ends = front.iter().skip(1).map(|next| at(next).0).chain([last_bytes]);
-        chart.line(front.iter().map(at).zip(ends).flat_map(|(point, end)| [point, (end, point.1)]), colour(series));
+        chart.line(
+            front.iter().map(at).zip(ends).flat_map(|(point, end)| [point, (end, point.1)]),
+            colour(series),
+        );
         for point in front {
-            let (bytes, cycles) = (figure::count(point.metrics.temp_bytes), figure::count(point.metrics.cycles));
+            let (bytes, cycles) =
+                (figure::count(point.metrics.temp_bytes), figure::count(point.metrics.cycles));
             let (proportion, splits) = (point.memory_proportion, splits(&layer.problem, &point.plan));
             let tip = format!("proportion {proportion}: {cycles} cycles, {bytes} bytes, {splits}");
             chart.dot(at(point).0, at(point).1, colour(series), &tip);
