@@ -84,7 +84,7 @@ fn the_limit_is_relaxed_on_request() {
     let limit =
         |more| solved(&matmul("2048x2048x2048", more))["layers"][0]["problem"]["memory_limit_bytes"].clone();
     assert_eq!(limit(&["--relax"]), 383385);
-    assert_eq!(limit(&["--relax", "--memory-limit", "1000"]), 8000);
+    assert_eq!(limit(&["--relax", "--memory-limit", "1000"]), 16000);
     assert_eq!(limit(&["--relax", "--tiles", "2"]), Value::Null);
 }
 

@@ -28,19 +28,13 @@ const BOUND_SLACK: f64 = 1e-5;
 pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     let space = Space::new(run.problem());
     let mut proof = Proof::start(&space, run.problem().goal(), run.budget());
-    let ended = proof.settle(Stage::Objective, run.budget()).and_then(|is_proved| {
-        // Under `cycles` the first proof has visited all ties already.
-        if is_proved && proof.best.is_some() && proof.goal.objective != Objective::Cycles {
-            proof.settle(Stage::TieBreak, run.budget())?;
-        }
-        Ok(is_proved)
-    });
+    let ended = proof.complete(run.budget());
     if let Some((choice, _)) = proof.best {
         run.offer(space.plan(choice));
     }
     match ended {
-        Ok(true) => conflict::conclude(run, &space, BoundBy::Milp),
-        Ok(false) => _ = run.raise_bound(proof.bound, BoundBy::Milp),
+        Ok(Some(by)) => conflict::conclude(run, &space, by),
+        Ok(None) => _ = run.raise_bound(proof.bound, BoundBy::Milp),
         Err(error) if error.kind() == ErrorKind::Limit => run.note(error),
         Err(error) => return Err(error),
     }
@@ -129,20 +123,34 @@ impl<'a> Proof<'a> {
         Question { minimise, caps, scales }
     }
 
-    /// Says whether it is proved that nothing beats the best plan at this stage.
-    fn settle(&mut self, stage: Stage, budget: &Budget) -> Result<bool, Error> {
+    /// Settles the objective, and then its ties.
+    fn complete(&mut self, budget: &Budget) -> Result<Option<BoundBy>, Error> {
+        let proved_by = self.settle(Stage::Objective, budget)?;
+        // Under `cycles` the first proof has visited all ties already.
+        if proved_by.is_some() && self.best.is_some() && self.goal.objective != Objective::Cycles {
+            self.settle(Stage::TieBreak, budget)?;
+        }
+        Ok(proved_by)
+    }
+
+    /// Says what proves that nothing beats the best plan at this stage; `None` if a limit came first.
+    fn settle(&mut self, stage: Stage, budget: &Budget) -> Result<Option<BoundBy>, Error> {
         if budget.is_spent() {
-            return Ok(false);
+            return Ok(None);
         }
         let (mut cases, mut pruned_for) = (cases::all_cases(self.space)?, None);
         let settings = Settings { tolerance: 1e-7, ..Settings::default() };
         loop {
             let question = self.question(stage);
-            if pruned_for.replace(question.caps) != Some(question.caps) {
-                cases::prune(&mut cases, question.caps, budget);
+            // The best plan's options stay, so that HiGHS has the last word on its optimality.
+            if pruned_for.replace(question.scales) != Some(question.scales) {
+                cases::prune(&mut cases, question.scales, budget);
+            }
+            if cases.is_empty() {
+                return Ok(Some(BoundBy::Formula));
             }
             if budget.is_spent() {
-                return Ok(false);
+                return Ok(None);
             }
             Model::require_size(entry_estimate(&cases))?;
             let mut encoding = Encoding::new(self.space, &cases, question, &self.visited);
@@ -150,7 +158,7 @@ impl<'a> Proof<'a> {
             encoding.objective_terms.iter().for_each(|&term| encoding.model.set_cost(term, TERM_COST));
             let answer = encoding.model.solve(&settings, budget)?;
             if answer.verdict == Verdict::Infeasible {
-                return Ok(true);
+                return Ok(Some(BoundBy::Milp));
             }
             if let Some(bound) = answer.bound().filter(|_| question.minimise == self.goal.objective) {
                 // The model holds only the plans below the scale that have not been visited.
@@ -159,7 +167,7 @@ impl<'a> Proof<'a> {
             }
             match answer.solution.and_then(|solution| encoding.decode(&solution)) {
                 Some(choice) if !self.visited.contains(&choice) => self.visit(choice),
-                _ => return Ok(false),
+                _ => return Ok(None),
             }
         }
     }
@@ -171,6 +179,61 @@ impl<'a> Proof<'a> {
             && self.best.is_none_or(|(_, best)| self.goal.rank(figures) < self.goal.rank(best))
         {
             self.best = Some((choice, figures));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use rand::RngExt;
+
+    use super::*;
+    use crate::Options;
+    use crate::partition::{Convolution, FieldDimension, Target, exhaustive};
+
+    fn budget() -> Budget {
+        Budget::new(&Options::default().with_time_limit(Duration::from_secs(600)))
+    }
+
+    /// Small problems under each objective, with the rank of their best plan.
+    fn problems() -> impl Iterator<Item = (Problem, Option<[u64; 2]>)> {
+        let mut rng = budget().rng(1);
+        Objective::ALL.into_iter().cycle().take(36).map(move |objective| {
+            let mut size = |most: u64| rng.random_range(1..=most);
+            let field = vec![FieldDimension::new(9, 9, size(3), 1); size(2) as usize];
+            let layer = Convolution::new(size(4), size(200), size(100), field).with_groups(size(2));
+            let target = Target { tiles: size(40), ..Target::read("mk2").unwrap() };
+            let (memory_limit_bytes, max_cycles) = (Some(size(60_000)), Some(size(400_000)));
+            let problem =
+                Problem { objective, memory_limit_bytes, max_cycles, ..Problem::new(layer, target) };
+            let (space, goal) = (Space::new(&problem), problem.goal());
+            let fitting = exhaustive::plans(&space).filter(|(_, figures)| figures.is_within(goal.limits));
+            let best = fitting.map(|(_, figures)| goal.rank(figures)).min();
+            (problem, best.map(|[first, second, _]| [first, second]))
+        })
+    }
+
+    /// The descent nearly always starts the rounds at the optimum, which would hide a model that cuts it off.
+    #[test]
+    fn the_rounds_find_the_optimum_without_a_first_plan() {
+        for (problem, optimum) in problems() {
+            let (space, goal) = (Space::new(&problem), problem.goal());
+            let mut proof = Proof { space: &space, goal, best: None, visited: Vec::new(), bound: 0 };
+            assert!(proof.complete(&budget()).unwrap().is_some());
+            let found = proof.best.map(|(_, figures)| goal.rank(figures));
+            assert_eq!(found.map(|[first, second, _]| [first, second]), optimum, "{problem:?}");
+        }
+    }
+
+    #[test]
+    fn the_written_model_has_the_optimum_of_the_problem() {
+        for (problem, optimum) in problems() {
+            let answer =
+                integer_model(&problem, &budget()).unwrap().solve(&Settings::default(), &budget()).unwrap();
+            let written = answer.objective.map(|objective| objective.round() as u64);
+            assert_eq!(written, optimum.map(|[objective, _]| objective), "{problem:?}");
         }
     }
 }
