@@ -1,1 +1,80 @@
-//! The `place` module.
+//! Packs buffers with lifetimes into one arena, or into several memories.
+//!
+//! Each buffer gets an aligned offset such that no byte is used twice at one time. The objective is
+//! the peak, the greatest offset plus size; with a capacity, any plan within it will do. With
+//! [`Pool`]s each buffer also gets a memory, and the objective is the sum of transfer cycles.
+//!
+//! ```
+//! use tileplan::place::{self, Buffer, Problem};
+//! use tileplan::{Options, Status};
+//!
+//! let problem = Problem::new([
+//!     Buffer::new("input", 0..2, 40),
+//!     Buffer::new("hidden", 1..3, 48).with_alignment(16),
+//!     Buffer::new("output", 2..4, 40),
+//! ]);
+//! let outcome = place::solve(problem, &Options::default())?;
+//! assert_eq!(outcome.summary.status, Status::Optimal);
+//! assert_eq!(outcome.plan.unwrap().offsets, [48, 0, 48]);
+//! # Ok::<(), tileplan::Error>(())
+//! ```
+
+mod arena;
+mod auto;
+mod bound;
+mod check;
+mod first_fit;
+mod greedy;
+mod instance;
+mod problem;
+mod profile;
+mod skyline;
+pub(crate) mod validate;
+
+pub use problem::{Bottleneck, Buffer, Closest, Details, Gap, Metrics, Plan, Pool, PoolUse, Problem};
+
+use crate::budget::Budget;
+use crate::planner::{self, EngineFn, Solver};
+use crate::run::Run;
+use crate::{Checked, Engine, Error, Options, Outcome, Planner, Violation};
+
+/// Places the buffers, and bounds the best plan from below.
+///
+/// # Errors
+/// If the problem is malformed or past a limit.
+pub fn solve(problem: Problem, options: &Options) -> Result<Outcome<Problem>, Error> {
+    planner::solve(problem, options)
+}
+
+impl Planner for Problem {
+    type Plan = Plan;
+    type Metrics = Metrics;
+    type Details = Details;
+
+    const NAME: &'static str = "place";
+
+    fn validate(&self) -> Result<(), Error> {
+        self.find_fault().map_err(|fault| fault.error)
+    }
+
+    fn check(&self, plan: &Plan) -> Result<Checked<Metrics>, Violation> {
+        check::check(self, plan)
+    }
+}
+
+impl Solver for Problem {
+    const ENGINES: &'static [(Engine, EngineFn<Self>)] = &[(Engine::Auto, auto::run)];
+
+    fn unit(&self) -> &str {
+        if self.pools.is_empty() { "bytes" } else { "cycles" }
+    }
+
+    fn prepare(run: &Run<Self>) -> Result<(), Error> {
+        arena::prepare(run);
+        Ok(())
+    }
+
+    fn integer_model(&self, _budget: &Budget) -> Result<crate::milp::Model, Error> {
+        Err(Error::usage("place has no integer model yet"))
+    }
+}

@@ -1,0 +1,144 @@
+//! Plans without search: first fit and the skyline rule, in several orders. No one order wins.
+
+use std::cmp::Reverse;
+
+use super::first_fit::{FirstFit, is_out_of_time};
+use super::instance::{Instance, Item, Packing};
+use super::{Buffer, skyline};
+use crate::budget::Budget;
+
+/// What goes first. Every key falls, and ties go to the later row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Order {
+    /// TensorFlow Lite Micro's.
+    Size,
+    SizeThenLife,
+    Life,
+    Area,
+    Neighbours,
+    NeighboursTimesSize,
+    Earliest,
+    /// Vela's: by the highest load during a buffer's life.
+    Urgency,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Rule {
+    FirstFit(Order),
+    Skyline(Order),
+}
+
+/// The quickest and the most often best come first.
+const RULES: [Rule; 11] = [
+    Rule::Skyline(Order::Life),
+    Rule::FirstFit(Order::Size),
+    Rule::FirstFit(Order::SizeThenLife),
+    Rule::FirstFit(Order::NeighboursTimesSize),
+    Rule::Skyline(Order::Area),
+    Rule::FirstFit(Order::Area),
+    Rule::Skyline(Order::Neighbours),
+    Rule::FirstFit(Order::Neighbours),
+    Rule::FirstFit(Order::Life),
+    Rule::FirstFit(Order::Earliest),
+    Rule::FirstFit(Order::Urgency),
+];
+
+fn sorted_by<K: Ord>(instance: &Instance, key: impl Fn(usize, &Item) -> K) -> Vec<usize> {
+    let keyed = instance.items.iter().enumerate().map(|(index, item)| Reverse((key(index, item), index)));
+    let mut keyed: Vec<_> = keyed.collect();
+    keyed.sort_unstable();
+    keyed.into_iter().map(|Reverse((_, index))| index).collect()
+}
+
+/// For each item, how many are live at some time with it, itself included and gaps aside.
+pub(super) fn neighbour_counts(instance: &Instance) -> Vec<u64> {
+    let mut passed = vec![(0, 0); instance.section_count() + 1];
+    for item in &instance.items {
+        passed[item.first as usize + 1].0 += 1;
+        passed[item.end as usize].1 += 1;
+    }
+    for edge in 1..passed.len() {
+        passed[edge] = (passed[edge].0 + passed[edge - 1].0, passed[edge].1 + passed[edge - 1].1);
+    }
+    instance.items.iter().map(|item| passed[item.end as usize].0 - passed[item.first as usize].1).collect()
+}
+
+impl Order {
+    pub(super) fn of(self, instance: &Instance) -> Vec<usize> {
+        let times_size = |factor: u64, item: &Item| u128::from(factor) * u128::from(item.size);
+        match self {
+            Self::Size => sorted_by(instance, |_, item| item.size),
+            Self::SizeThenLife => sorted_by(instance, |index, item| (item.size, item.life, Reverse(index))),
+            Self::Life => sorted_by(instance, |_, item| (item.life, item.size)),
+            Self::Area => sorted_by(instance, |_, item| times_size(item.life, item)),
+            Self::Earliest => sorted_by(instance, |_, item| (Reverse(item.first), item.size)),
+            Self::Neighbours => {
+                let counts = neighbour_counts(instance);
+                sorted_by(instance, |index, item| (counts[index], item.size))
+            }
+            Self::NeighboursTimesSize => {
+                let counts = neighbour_counts(instance);
+                sorted_by(instance, |index, item| {
+                    (times_size(counts[index] - 1, item), item.size, Reverse(index))
+                })
+            }
+            Self::Urgency => {
+                let urgencies = instance.urgencies();
+                sorted_by(instance, |index, item| {
+                    (urgencies[index], item.life, Reverse(item.first), item.size, Reverse(index))
+                })
+            }
+        }
+    }
+}
+
+impl Rule {
+    /// `None` if the peak would pass `most`, or the rule does not apply.
+    pub(super) fn pack(self, instance: &Instance, most: u64, budget: &Budget) -> Option<Packing> {
+        match self {
+            Self::FirstFit(order) => FirstFit::new(instance).pack(&order.of(instance), most, budget),
+            Self::Skyline(_) if instance.has_pins() => None,
+            Self::Skyline(order) => skyline::pack(instance, &order.of(instance), most, budget),
+        }
+    }
+}
+
+/// First fit by falling size. If time runs out, the rest are stacked on top.
+pub(super) fn by_size(instance: &Instance, budget: &Budget) -> Packing {
+    Rule::FirstFit(Order::Size).pack(instance, u64::MAX, budget).expect("there is no limit on the peak")
+}
+
+/// Plans that start from the hints: one keeps each hint that is clear, one keeps only their order.
+fn from_hints(instance: &Instance, buffers: &[Buffer], budget: &Budget) -> Vec<Packing> {
+    if instance.items.iter().all(|item| buffers[item.buffer].hint.is_none()) {
+        return Vec::new();
+    }
+    let hint = |item: &Item| buffers[item.buffer].hint.filter(|&hint| hint < 1 << 62);
+    let order = sorted_by(instance, |_, item| (hint(item).map(Reverse), item.size));
+    let mut first_fit = FirstFit::new(instance);
+    let from = |index: usize| hint(&instance.items[index]).unwrap_or(0);
+    let kept = first_fit.pack_from(&order, from, i64::MAX as u64, budget);
+    kept.into_iter().chain(first_fit.pack(&order, u64::MAX, budget)).collect()
+}
+
+/// The best of the rules, or the first that reaches `goal`. Given time, it is never above greedy by
+/// size unless it is within `goal`.
+pub(super) fn best(instance: &Instance, buffers: &[Buffer], goal: u64, budget: &Budget) -> Packing {
+    /// Under this many items a thread costs more than a rule.
+    const LEAST_FOR_THREADS: usize = 2000;
+    let keep_lower = |best: Option<Packing>, other: Packing| match best {
+        Some(best) if best.peak <= other.peak.max(goal) => Some(best),
+        _ => Some(other),
+    };
+    let mut best = from_hints(instance, buffers, budget).into_iter().fold(None, keep_lower);
+    let is_large = instance.len() >= LEAST_FOR_THREADS;
+    for rules in RULES.chunks(if is_large { budget.threads() } else { 1 }) {
+        if best.as_ref().is_some_and(|best| best.peak <= goal || (is_large && is_out_of_time(budget))) {
+            break;
+        }
+        let most = best.as_ref().map_or(u64::MAX, |best| best.peak - 1);
+        let packings = budget.parallel(rules.len(), |rule, budget| rules[rule].pack(instance, most, budget));
+        best = packings.into_iter().flatten().fold(best, keep_lower);
+    }
+    best.unwrap_or_else(|| by_size(instance, budget))
+}
