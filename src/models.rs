@@ -12,12 +12,20 @@ pub(crate) enum Kind {
     Mapping,
     Target,
     Machine,
+    Weights,
     Transport,
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::Workload, Self::Hardware, Self::Mapping, Self::Target, Self::Machine, Self::Transport];
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Workload,
+        Self::Hardware,
+        Self::Mapping,
+        Self::Target,
+        Self::Machine,
+        Self::Weights,
+        Self::Transport,
+    ];
 
     pub(crate) fn folder(self) -> &'static str {
         match self {
@@ -26,6 +34,7 @@ impl Kind {
             Self::Mapping => "mapping",
             Self::Target => "target",
             Self::Machine => "machine",
+            Self::Weights => "weights",
             Self::Transport => "transport",
         }
     }
