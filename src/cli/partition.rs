@@ -17,7 +17,7 @@ use crate::partition::{Constraints, Convolution, DEFAULT_MEMORY_PROPORTION, Data
 use crate::partition::{Problem, Target, TileOrder};
 use crate::planner::Solver;
 use crate::report::{self, Medium, Page, Picture, figure};
-use crate::{Engine, Error, Layers, Planner, Summary, milp};
+use crate::{Engine, Error, Layers, Outcome, Planner, Summary, milp};
 
 #[derive(Args, Debug)]
 #[command(
@@ -218,6 +218,15 @@ impl Job for PartitionJob {
         let asked = &self.loaded.layers[0].1;
         let mut result = solve_layers(self.problems(budget)?, asked.objective.total(), engine, budget)?;
         result.summary.notes.clone_from(&self.loaded.notes);
+        // The network needs what its hungriest layer needs.
+        let shortfall =
+            |layer: &&Outcome<Problem>| (layer.details.least_temp_bytes, layer.details.least_cycles);
+        let infeasible = result.layers.iter().filter(|layer| layer.summary.reason.is_some());
+        if let Some(Summary { name: Some(name), reason: Some(reason), .. }) =
+            infeasible.rev().max_by_key(shortfall).map(|layer| &layer.summary)
+        {
+            result.summary.reason = Some(format!("layer {name}: {reason}"));
+        }
         for layer in &mut result.layers {
             let notes = &mut layer.summary.notes;
             if layer.problem.memory_limit_bytes != asked.memory_limit_bytes {

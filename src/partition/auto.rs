@@ -9,7 +9,7 @@ use crate::run::Run;
 use crate::{BoundBy, Error, Options};
 
 /// The nodes that a run gets for a first plan when its own budget is spent.
-const FIRST_PLAN_NODES: u64 = 2_000;
+const FIRST_PLAN_NODES: u64 = 20_000;
 
 pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     let space = Space::new(run.problem());

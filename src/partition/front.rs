@@ -47,6 +47,8 @@ pub(super) fn trace(run: &Run<Problem>) -> Result<(), Error> {
         front.points.iter().skip(1).map(|(_, next)| next.temp_bytes - 1).chain([target.bytes_per_tile]);
     let point = |(&(choice, figures), last_bytes): (&(Choice, Figures), u64)| {
         let plan = space.plan(choice);
+        // Rounding up by more than a tenth would hide how little the plan needs.
+        let last_bytes = last_bytes.min(figures.temp_bytes + figures.temp_bytes / 10);
         let metrics = check::measure(problem, &plan).map_err(Error::solver)?;
         Ok(FrontPoint {
             memory_proportion: target.shortest_proportion(figures.temp_bytes, last_bytes),

@@ -111,9 +111,11 @@ impl Solver for Problem {
         if let Some(mispriced) = problem.mispriced() {
             run.details(|details| details.mispriced = Some(mispriced));
             run.note(match mispriced {
-                Mispriced::Depthwise => "the model prices depthwise layers badly: real cycles are far fewer",
+                Mispriced::Depthwise => {
+                    "the model prices depthwise layers badly: their cycles are much too high"
+                }
                 Mispriced::FewChannels => {
-                    "the model prices layers with very few channels badly: real cycles are fewer"
+                    "the model prices layers with very few channels badly: their cycles are too high"
                 }
             });
         }

@@ -120,7 +120,7 @@ crate::names::display_as_in_json!(Mispriced);
 #[schemars(rename = "PartitionFrontPoint")]
 #[non_exhaustive]
 pub struct FrontPoint {
-    /// The shortest `--memory-proportion` under which this plan is the fastest.
+    /// A `--memory-proportion` under which this plan is the fastest.
     pub memory_proportion: f64,
     /// The checker's figures for the plan.
     #[serde(flatten)]

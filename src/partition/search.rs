@@ -4,6 +4,8 @@
 //! does not know yet. A sum of ceilings is never below the ceiling of the sum, so the trips of a
 //! loop are bounded as one.
 
+use itertools::Itertools;
+
 use super::cost::{COMPUTE_START_CYCLES, COPY_START_CYCLES, FieldShare, STAGE_START_CYCLES};
 use super::cost::{Share, Tile, Variant, WORD_BYTES};
 use super::goal::{Figures, Goal};
@@ -164,10 +166,12 @@ impl<C: Collector> Search<'_, C> {
             let fitting = table
                 .fields
                 .partition_point(|(field, _)| field.tiles() * groups.parallel <= self.space.tiles);
-            let goal = *self.collector.goal();
-            let mut options: Vec<usize> = (0..fitting).collect();
-            options.sort_by_cached_key(|&option| goal.rank(branch(option).bound(self.space.tiles)));
-            for option in options {
+            self.tick()?;
+            let (goal, most_tiles) = (*self.collector.goal(), self.collector.most_tiles());
+            let bounds = (0..fitting).map(|option| (branch(option).bound(most_tiles), option));
+            let open = bounds.filter(|&(bound, _)| !self.collector.rules_out(bound));
+            let options = open.map(|(bound, option)| (goal.rank(bound), option)).sorted_unstable();
+            for (_, option) in options {
                 self.tick()?;
                 if !self.collector.rules_out(branch(option).bound(self.collector.most_tiles())) {
                     self.inputs(

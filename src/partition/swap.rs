@@ -18,10 +18,10 @@ const STARTS_PER_VARIANT: usize = 6;
 pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     let space = Space::new(run.problem());
     let goal = run.problem().goal();
-    if let Some((choice, _)) = descend_from_starts(&space, goal, run.budget()) {
-        run.offer(space.plan(choice));
-    } else if !bound::least_figures(run.problem()).is_within(goal.limits) {
+    if !bound::least_figures(run.problem()).is_within(goal.limits) {
         conflict::conclude(run, &space, BoundBy::Formula);
+    } else if let Some((choice, _)) = descend_from_starts(&space, goal, run.budget()) {
+        run.offer(space.plan(choice));
     } else if !run.budget().is_spent() {
         run.note("the descent found no plan within the limits; an exact engine can say whether there is one");
     }

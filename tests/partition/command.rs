@@ -122,6 +122,12 @@ fn a_network_gives_its_convolutions_and_matmuls() {
     let bytes = smallest["layers"].as_array().unwrap().iter().map(|layer| layer["objective"].as_u64());
     assert_eq!(smallest["objective"].as_u64(), bytes.max().flatten());
     check(&smallest).exits(0);
+    let starved = tileplan(["partition", "resnet18", "--target", "mk2", "--memory-limit", "100", "--json"])
+        .exits(1)
+        .json();
+    assert!(
+        starved["reason"].as_str().unwrap().contains(&format!("would do is {} bytes", smallest["objective"]))
+    );
 
     let text = tileplan(["partition", "mobilenetv2", "--target", "mk1"]).exits(0).stdout;
     assert!(text.contains("depthwise") && text.contains(" !"), "{text}");

@@ -125,20 +125,14 @@ fn every_engine_agrees_with_the_reference() {
 
 #[test]
 fn milp_and_search_equal_exhaustive_on_whole_chips() {
-    let count = std::env::var("TILEPLAN_CASES").map_or(24, |count| count.parse().unwrap());
-    for seed in 1000..1000 + count {
+    for seed in 1000..1030 {
         let rng = &mut rng(seed);
         let scale = pick(rng, &[10, 30, 60]);
         let mut problem = random_problem(rng, scale, &[200, 1216, 1472]);
         constrain(&mut problem, rng);
         let optimum = rank_of(&solve(&problem, Engine::Exhaustive));
         assert_sound(&solve(&problem, Engine::Search), optimum, true);
-        let o = solve(&problem, Engine::Milp);
-        eprintln!(
-            "T {:.3} {seed} {} {} work {}",
-            o.summary.seconds, problem.objective, o.summary.status, o.summary.work
-        ); // TEMP
-        assert_sound(&o, optimum, true);
+        assert_sound(&solve(&problem, Engine::Milp), optimum, true);
     }
 }
 

@@ -170,11 +170,12 @@ fn columns(metrics: &Metrics) -> [u64; 7] {
     [tiles, temp_bytes, exchange_cycles, compute_cycles, reduction_cycles, loop_cycles, cycles]
 }
 
-/// Each note once, with the layers that it is about. The summary has the first layer's conflict.
+/// Each note once, with the layers that it is about. The summary has one of the conflicts already.
 fn layer_notes(result: &Layers<Problem>) -> Vec<String> {
     let mut layers_by_note: IndexMap<&String, Vec<&str>> = IndexMap::new();
-    let conflicts =
-        result.layers.iter().filter_map(|layer| Some((layer.summary.reason.as_ref()?, layer))).skip(1);
+    let conflicts = result.layers.iter().filter_map(|layer| Some((layer.summary.reason.as_ref()?, layer)));
+    let is_told = |reason: &str| result.summary.reason.as_ref().is_some_and(|told| told.ends_with(reason));
+    let conflicts = conflicts.filter(|(reason, _)| !is_told(reason));
     let notes =
         result.layers.iter().flat_map(|layer| layer.summary.notes.iter().map(move |note| (note, layer)));
     for (note, layer) in conflicts.chain(notes) {
