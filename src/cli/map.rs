@@ -1,31 +1,302 @@
 //! `tileplan map`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use clap::Args;
 use schemars::{Schema, SchemaGenerator};
+use serde::Deserialize;
 
 use super::check::Verdict;
-use super::job::{Command, Job};
-use crate::Error;
+use super::flags;
+use super::job::{Command, Job, Json, Report};
+use super::workload::WorkloadFlags;
+use crate::budget::Budget;
+use crate::error::suggestion;
+use crate::formats::document;
+use crate::formats::map::plans::{self, GivenPlan};
+use crate::formats::map::write_mapping;
+use crate::formats::source::Source;
+use crate::layers::{Total, solve_layers};
+use crate::map::network::{Network, Totals};
+use crate::map::{self, Hardware, Mapping, Objective, Plan, Problem, Spatial};
+use crate::report::{self, Medium, Page, Picture};
+use crate::stored::{StoredLayers, verify_figures};
+use crate::workload::{NamedLayer, Workload};
+use crate::{Engine, Error, Layers, Options, Planner, Summary, milp};
 
 #[derive(Args, Debug)]
-pub(crate) struct Arguments {}
+#[command(after_help = "Examples:\n  \
+    tileplan map resnet18 --hardware systolic --mapping systolic\n  \
+    tileplan map model.onnx --hardware mine.yaml --objective edp --spatial search --output plans.yaml")]
+pub(crate) struct Arguments {
+    /// An ONNX file, ZigZag's workload YAML, or a built-in workload
+    workload: PathBuf,
+    /// ZigZag's hardware YAML, or a built-in accelerator
+    #[arg(long, value_name = "H")]
+    hardware: PathBuf,
+    /// ZigZag's mapping YAML, or a built-in mapping [default: every axis is generated]
+    #[arg(long, value_name = "M")]
+    mapping: Option<PathBuf>,
+    /// Map only the layer of this name; may be repeated
+    #[arg(long, value_name = "NAME")]
+    layer: Vec<String>,
+    /// What to minimise
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    objective: Objective,
+    /// Keep every port busy for at most this many cycles in each layer
+    #[arg(long, value_name = "N", value_parser = flags::whole)]
+    max_port_cycles: Option<u64>,
+    /// For --engine loma: merge prime factors until this many are left [default: 6]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    lpf_limit: Option<u32>,
+    /// Which unrollings to try
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    spatial: Spatial,
+    /// Cost the mappings of this JSON or YAML file, as --output writes them, in place of a search
+    #[arg(long, value_name = "PLAN", conflicts_with = "orderings")]
+    evaluate: Option<PathBuf>,
+    /// Save the energy, latency and utilization of each of LOMA's orderings as CSV; implies --engine loma
+    #[arg(long, value_name = "FILE")]
+    orderings: Option<PathBuf>,
+    /// Save the chosen unrollings and loop orders as a mapping file for ZigZag
+    #[arg(long, value_name = "FILE")]
+    write_mapping: Option<PathBuf>,
+    #[command(flatten)]
+    workload_flags: WorkloadFlags,
+}
 
 impl Command for Arguments {
-    fn verify(_text: &str) -> Result<Verdict, Error> {
-        Err(Error::usage("this planner is not built yet"))
+    fn verify(text: &str) -> Result<Verdict, Error> {
+        #[derive(Deserialize)]
+        struct Figures {
+            metrics: Option<serde_json::Value>,
+        }
+        let (stored, figures): (StoredLayers<Problem>, Figures) =
+            (document::json(text)?, document::json(text)?);
+        let verified = stored.verify(Total::Sum).and_then(|layers| {
+            figures
+                .metrics
+                .iter()
+                .try_for_each(|totals| verify_figures("metrics", totals, &Totals::of(&layers)))
+        });
+        Ok(verified.map(|()| stored.summary))
     }
 
     fn schema(generator: &mut SchemaGenerator) -> Schema {
-        generator.subschema_for::<crate::Summary>()
+        generator.subschema_for::<Network>()
     }
 
     fn inputs(&self) -> Vec<&Path> {
-        Vec::new()
+        let optional = self.mapping.iter().chain(&self.evaluate);
+        [&self.workload, &self.hardware].into_iter().chain(optional).map(PathBuf::as_path).collect()
+    }
+
+    fn own_formats(&self) -> &'static [&'static str] {
+        &["yaml"]
+    }
+
+    fn side_files(&self) -> Vec<(&'static str, &Path)> {
+        let files = [("orderings", &self.orderings), ("write-mapping", &self.write_mapping)];
+        files.into_iter().filter_map(|(flag, path)| Some((flag, path.as_deref()?))).collect()
+    }
+
+    fn adjust(&self, options: &mut Options) {
+        if self.orderings.is_some() && options.engine == Engine::Auto {
+            options.engine = Engine::Loma;
+        }
     }
 
     fn load(&self) -> Result<Box<dyn Job>, Error> {
-        Err(Error::usage("this planner is not built yet"))
+        let mut workload = self.workload_flags.load(&self.workload)?;
+        let hardware = Hardware::read(&self.hardware)?;
+        let mapping = self.mapping.as_ref().map(Mapping::read).transpose()?.unwrap_or_default();
+        let mut notes = workload.notes.clone();
+        notes.extend(
+            workload.uncosted_note().into_iter().chain(mapping.unused_requests(&workload.layers, &hardware)),
+        );
+        select(&mut workload.layers, &self.layer).map_err(|error| error.in_file(self.workload.display()))?;
+        let mut problems = Problem::for_layers(&workload.layers, &hardware, &mapping)?;
+        for (_, problem) in &mut problems {
+            (problem.objective, problem.spatial, problem.max_port_cycles) =
+                (self.objective, self.spatial, self.max_port_cycles);
+            problem.lpf_limit = self.lpf_limit.unwrap_or(problem.lpf_limit);
+            problem.keeps_orderings = self.orderings.is_some();
+        }
+        let given = self
+            .evaluate
+            .as_deref()
+            .map(|path| Given::read(path, &mut problems, self.mapping.is_none(), &mut notes));
+        Ok(Box::new(MapJob {
+            title: format!("{} on {}", workload.name, hardware.name()),
+            given: given.transpose()?,
+            has_lpf_limit: self.lpf_limit.is_some(),
+            workload,
+            problems,
+            notes,
+        }))
+    }
+}
+
+/// Keeps the layers of these names, or all if there are no names.
+fn select(layers: &mut Vec<NamedLayer>, names: &[String]) -> Result<(), Error> {
+    if let Some(name) = names.iter().find(|&name| layers.iter().all(|layer| &layer.name != name)) {
+        let choices = suggestion(name, layers.iter().map(|layer| &layer.name));
+        return Err(Error::usage(format_args!("there is no layer `{name}`; {choices}")));
+    }
+    layers.retain(|layer| names.is_empty() || names.contains(&layer.name));
+    Ok(())
+}
+
+/// The plans of `--evaluate`, one for each problem.
+struct Given {
+    file: String,
+    plans: Vec<Plan>,
+    /// No mapping file offers other unrollings.
+    is_alone: bool,
+}
+
+impl Given {
+    /// Drops the problems that the file has no plan for.
+    fn read(
+        path: &Path,
+        problems: &mut Vec<(String, Problem)>,
+        is_alone: bool,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, Error> {
+        let source = Source::read(path)?;
+        let (mut unused, mut plans, count) = (plans::read_plans(&source)?, Vec::new(), problems.len());
+        let is_positional =
+            unused.len() == count && (count == 1 || unused.iter().all(|given| given.layer_name.is_none()));
+        problems.retain_mut(|(name, problem)| {
+            let position =
+                unused.iter().position(|given| is_positional || given.layer_name.as_ref() == Some(name));
+            let Some(GivenPlan { plan, memory_operands, .. }) =
+                position.map(|position| unused.remove(position))
+            else {
+                return false;
+            };
+            for (operand, linked) in problem.layer.operands.iter().zip(&mut problem.memory_operands) {
+                *linked = memory_operands.get(&operand.name).copied().unwrap_or(*linked);
+            }
+            plans.push(plan);
+            true
+        });
+        match count - plans.len() {
+            0 => {}
+            _ if plans.is_empty() => {
+                let message = "no plan is named after a layer of the workload; for a single plan, choose its layer with --layer";
+                return Err(Error::input(message).in_file(source.name()));
+            }
+            missing => {
+                notes.push(format!("{} has no plan for {missing} of the {count} layers", source.name()))
+            }
+        }
+        Ok(Self { file: source.name().into(), plans, is_alone })
+    }
+
+    fn evaluate(&self, problems: &[(String, Problem)], budget: &Budget) -> Result<Layers<Problem>, Error> {
+        let started = Instant::now();
+        let evaluate = |index: usize, budget: &Budget| {
+            let (name, problem) = &problems[index];
+            let outcome = map::evaluate(problem.clone(), self.plans[index].clone(), self.is_alone, budget);
+            let mut outcome =
+                outcome.map_err(|error| error.in_field(format_args!("layer {name}")).in_file(&self.file))?;
+            outcome.summary.name = Some(name.clone());
+            Ok(outcome)
+        };
+        let layers =
+            budget.parallel(problems.len(), evaluate).into_iter().collect::<Result<Vec<_>, Error>>()?;
+        let summaries: Vec<_> = layers.iter().map(|layer| &layer.summary).collect();
+        let summary = Total::Sum
+            .summarise(&summaries)
+            .ok_or_else(|| Error::input("the workload has no layer to plan"))?;
+        Ok(Layers { summary: Summary { seconds: started.elapsed().as_secs_f64(), ..summary }, layers })
+    }
+}
+
+struct MapJob {
+    title: String,
+    workload: Workload,
+    problems: Vec<(String, Problem)>,
+    given: Option<Given>,
+    has_lpf_limit: bool,
+    notes: Vec<String>,
+}
+
+impl Job for MapJob {
+    fn engines(&self) -> Vec<Engine> {
+        if self.given.is_some() { vec![Engine::Auto] } else { Problem::engines() }
+    }
+
+    fn run(&self, engine: Engine, budget: &Budget) -> Result<Box<dyn Report>, Error> {
+        if engine != Engine::Loma && self.problems.iter().any(|(_, problem)| problem.keeps_orderings) {
+            return Err(Error::usage(
+                "--orderings saves the orderings of --engine loma; leave out the other engine",
+            ));
+        }
+        let mut mapped = match &self.given {
+            Some(given) => given.evaluate(&self.problems, budget)?,
+            None => solve_layers(self.problems.clone(), Total::Sum, engine, budget)?,
+        };
+        mapped.summary.notes.clone_from(&self.notes);
+        if self.has_lpf_limit && engine == Engine::Auto {
+            mapped.summary.notes.push(
+                "--lpf-limit applies only to --engine loma; the other engines take all prime factors".into(),
+            );
+        }
+        let metrics = Totals::of(mapped.layers.iter().map(|layer| &layer.metrics));
+        Ok(Box::new(MapReport {
+            title: self.title.clone(),
+            network: Network { mapped, metrics, uncosted: self.workload.uncosted() },
+        }))
+    }
+
+    /// The layers' models side by side, so that the optimum is their sum.
+    fn integer_model(&self, budget: &Budget) -> Result<milp::Model, Error> {
+        let mut model = milp::Model::new();
+        for (index, (name, problem)) in self.problems.iter().enumerate() {
+            let prefix = if self.problems.len() == 1 { String::new() } else { format!("layer{index}_") };
+            let share = budget.part(1.0 / (self.problems.len() - index) as f64);
+            map::add_model(&mut model, &prefix, problem, &share)
+                .map_err(|error| error.in_field(format_args!("layer {name}")))?;
+        }
+        Ok(model)
+    }
+}
+
+struct MapReport {
+    title: String,
+    network: Network,
+}
+
+impl Report for MapReport {
+    fn summary(&self) -> &Summary {
+        &self.network.mapped.summary
+    }
+
+    fn parts(&self) -> Vec<&Summary> {
+        self.network.mapped.layers.iter().map(|layer| &layer.summary).collect()
+    }
+
+    fn json(&self) -> &dyn Json {
+        &self.network
+    }
+
+    fn page(&self, medium: Medium) -> Page {
+        report::map::page(&self.title, &self.network, medium)
+    }
+
+    fn picture(&self) -> Option<Picture> {
+        report::map::picture(&self.network.mapped.layers)
+    }
+
+    fn file(&self, kind: &str) -> Result<Option<Vec<u8>>, Error> {
+        let layers = &self.network.mapped.layers;
+        match kind {
+            "orderings" => plans::write_orderings(layers).map(Some),
+            "write-mapping" => Ok(write_mapping(layers)),
+            _ => Ok(plans::write_plans(layers)),
+        }
     }
 }

@@ -1,0 +1,152 @@
+//! Drops the arcs that lie on no path of interest, measure after measure, until few go.
+
+use super::build::ARCS_PER_WORK;
+use super::{Arc, Clock, DROPPED, Graph, Role, SINK, Table, greater, lesser};
+use crate::budget::Budget;
+use crate::map::bound::Point;
+use crate::map::model::Nest;
+
+/// Another pass, or a copy without the dropped arcs, is worth its time if this share of them went.
+const NOTABLE_SHARE: f64 = 0.15;
+
+/// The energies and times that are still of interest.
+pub(in crate::map) trait Region {
+    fn clock(&self) -> Clock;
+
+    /// A tiling of this energy matters only if it takes less time. It never rises with the energy.
+    fn time_to_beat(&self, energy: f64) -> f64;
+
+    fn admits(&self, point: Point) -> bool {
+        point.time < self.time_to_beat(point.energy)
+    }
+}
+
+/// A graph while it is being narrowed.
+struct Sieve {
+    graph: Graph,
+    /// By node, the time to beat for the least energy of a path through it.
+    time_to_beat: Vec<f64>,
+    dropped: usize,
+}
+
+impl Graph {
+    /// Keeps every path that is valid and in the region; `None` if there is none. Raises `floor`,
+    /// which then holds for those paths only.
+    pub(in crate::map) fn narrow(
+        self,
+        nest: &Nest,
+        region: &impl Region,
+        floor: &mut Point,
+        budget: &Budget,
+    ) -> Option<Self> {
+        let mut sieve =
+            Sieve { time_to_beat: vec![f64::INFINITY; self.node_count()], graph: self, dropped: 0 };
+        loop {
+            let arcs_before = sieve.graph.arc_count();
+            let mut loads = None;
+            for measure in sieve.graph.measures(nest, region.clock()) {
+                if !budget.spend((2 * sieve.graph.arc_count() / ARCS_PER_WORK) as u64 + 1) {
+                    return sieve.compact().map(|sieve| sieve.graph);
+                }
+                let role = measure.role(nest);
+                let needs_loads = role == Role::Time && region.clock() == Clock::Latency;
+                let own_loads = if needs_loads {
+                    &loads.get_or_insert_with(|| sieve.graph.least_loads(nest))[..]
+                } else {
+                    &[]
+                };
+                let table = sieve.graph.table(nest, measure, own_loads);
+                sieve.sift(&table, role, region, floor)?;
+                if sieve.dropped as f64 > NOTABLE_SHARE * sieve.graph.arc_count() as f64 {
+                    (sieve, loads) = (sieve.compact()?, None);
+                }
+            }
+            if sieve.dropped > 0 {
+                sieve = sieve.compact()?;
+            }
+            if sieve.graph.arc_count() as f64 >= (1.0 - NOTABLE_SHARE) * arcs_before as f64 {
+                return Some(sieve.graph);
+            }
+        }
+    }
+}
+
+impl Sieve {
+    /// `None` if no path is left.
+    fn sift(&mut self, table: &Table, role: Role, region: &impl Region, floor: &mut Point) -> Option<()> {
+        let graph = &mut self.graph;
+        let to_go = graph.least_to_go(&table.costs);
+        let least = table.constant + to_go[graph.source()];
+        match role {
+            Role::Energy => floor.energy = greater(floor.energy, least),
+            Role::Time => floor.time = greater(floor.time, least),
+            Role::AtMost(limit) => (least <= limit).then_some(())?,
+        }
+        (least.is_finite() && region.admits(*floor)).then_some(())?;
+        let mut so_far = vec![f64::INFINITY; graph.node_count()];
+        so_far[graph.source()] = table.constant;
+        self.time_to_beat[SINK] = f64::INFINITY;
+        for node in (1..graph.node_count()).rev() {
+            let here = so_far[node];
+            if role == Role::Energy {
+                self.time_to_beat[node] = region.time_to_beat(here + to_go[node]);
+            }
+            let span = graph.span(node);
+            for arc in graph.arcs[span].iter_mut().filter(|arc| arc.label != DROPPED) {
+                let (to, there) = (arc.to as usize, here + table.costs[arc.label as usize]);
+                let through = there + to_go[to];
+                let is_kept = match role {
+                    Role::AtMost(limit) => through <= limit,
+                    Role::Energy => through.is_finite() && floor.time < region.time_to_beat(through),
+                    Role::Time => through < lesser(self.time_to_beat[node], self.time_to_beat[to]),
+                };
+                if is_kept {
+                    so_far[to] = lesser(so_far[to], there);
+                } else {
+                    arc.label = DROPPED;
+                    self.dropped += 1;
+                }
+            }
+        }
+        so_far[SINK].is_finite().then_some(())
+    }
+
+    /// Without the dropped arcs and all that only they led to.
+    fn compact(self) -> Option<Self> {
+        const GONE: u32 = u32::MAX;
+        let Self { mut graph, mut time_to_beat, .. } = self;
+        let (mut nodes, mut labels) = (vec![GONE; graph.node_count()], vec![GONE; graph.placements.len()]);
+        let (mut placements, mut kept_nodes, mut kept_arcs, mut start) = (Vec::new(), 1, 0, 0);
+        nodes[SINK] = SINK as u32;
+        for node in 1..nodes.len() {
+            let end = graph.arc_ends[node] as usize;
+            for position in std::mem::replace(&mut start, end)..end {
+                let arc = graph.arcs[position];
+                let to = nodes[arc.to as usize];
+                if arc.label == DROPPED || to == GONE {
+                    continue;
+                }
+                let label = graph.placement_of(arc).map_or(arc.label, |placement| {
+                    if labels[placement] == GONE {
+                        labels[placement] = graph.first_placement + placements.len() as u32;
+                        placements.push(graph.placements[placement]);
+                    }
+                    labels[placement]
+                });
+                graph.arcs[kept_arcs] = Arc { to, label };
+                kept_arcs += 1;
+            }
+            if kept_arcs > graph.arc_ends[kept_nodes - 1] as usize {
+                (nodes[node], graph.arc_ends[kept_nodes]) = (kept_nodes as u32, kept_arcs as u32);
+                time_to_beat[kept_nodes] = time_to_beat[node];
+                kept_nodes += 1;
+            }
+        }
+        graph.arc_ends.truncate(kept_nodes);
+        graph.arcs.truncate(kept_arcs);
+        graph.arcs.shrink_to_fit();
+        graph.placements = placements;
+        time_to_beat.truncate(kept_nodes);
+        (nodes.last() != Some(&GONE)).then_some(Self { graph, time_to_beat, dropped: 0 })
+    }
+}

@@ -1,0 +1,289 @@
+//! Finds the best order of the loops between a chain's cuts.
+//!
+//! The order matters only through the runs of like loops at the outer end of each level, which
+//! decide double buffering and the windows. So the walk goes from the outermost loop inwards,
+//! skips ahead once every run has ended, and visits each state once.
+
+use rustc_hash::FxHashSet;
+
+use super::Goal;
+use super::chain::{Chain, Stop};
+use crate::budget::Meter;
+use crate::map::graph::{Chart, Clock, Region, TileId};
+use crate::map::model::{ByLink, Dims, LinkId, Loop, MOST_LINKS, Nest, Runs};
+use crate::workload::Layer;
+
+/// Rounds of the fixed point in [`Walk::can_win`].
+const MOST_ROUNDS: usize = 12;
+const MOST_STATES: usize = 1 << 20;
+
+/// Memory that the walks of one search share.
+#[derive(Default)]
+pub(in crate::map) struct Orders {
+    stops: Vec<Stop>,
+    waypoints: Vec<TileId>,
+    seen: FxHashSet<Vec<u64>>,
+}
+
+/// By operand, the level whose run may still grow.
+type Open = [Option<LinkId>; 3];
+
+struct Walk<'a, 'm> {
+    chart: &'a Chart<'a>,
+    chain: &'a Chain,
+    memory: &'a mut Orders,
+    goal: &'a mut Goal,
+    meter: &'a mut Meter<'m>,
+    energy: f64,
+    /// The time of every order, unless that is the latency.
+    fixed_time: Option<f64>,
+    /// The levels whose runs can matter.
+    tracked: ByLink<bool>,
+    /// By level, the longest runs that it has the loops for.
+    longest: ByLink<Runs>,
+    runs: ByLink<Runs>,
+    greatest_stall: f64,
+}
+
+impl Orders {
+    /// Records every order of the chain that the goal is after. `false` if the budget ran out.
+    pub(in crate::map) fn close(
+        &mut self,
+        chart: &Chart,
+        chain: &Chain,
+        goal: &mut Goal,
+        meter: &mut Meter,
+    ) -> bool {
+        let nest = &chart.nest;
+        chain.stops(chart, &mut self.stops);
+        let can_start =
+            |pair: &[Stop]| chart.lattice.first_step(pair[0].tile, pair[1].tile, pair[0].barred).is_some();
+        if !self.stops.windows(2).all(can_start) {
+            return true;
+        }
+        let fixed_time = match goal.clock() {
+            Clock::None => Some(0.0),
+            Clock::Roofline => Some(nest.roofline(&chain.links) as f64),
+            Clock::Latency => None,
+        };
+        let mut walk = Walk {
+            chart,
+            chain,
+            memory: self,
+            goal,
+            meter,
+            energy: nest.energy(&chain.links),
+            fixed_time,
+            tracked: [false; MOST_LINKS],
+            longest: [Runs::NONE; MOST_LINKS],
+            runs: [Runs::NONE; MOST_LINKS],
+            greatest_stall: 1e30,
+        };
+        let least_stall = walk.stall(&[true; MOST_LINKS], &walk.runs);
+        if !walk.can_win(least_stall) {
+            return true;
+        }
+        walk.choose_levels(least_stall);
+        walk.memory.seen.clear();
+        walk.memory.waypoints.clear();
+        walk.arrive(walk.memory.stops.len() - 1, [None; 3], least_stall)
+    }
+}
+
+impl Walk<'_, '_> {
+    fn nest(&self) -> &Nest<'_> {
+        &self.chart.nest
+    }
+
+    fn stall(&self, is_doubled: &ByLink<bool>, runs: &ByLink<Runs>) -> f64 {
+        let (nest, links) = (self.nest(), &self.chain.links);
+        if self.fixed_time.is_some() {
+            0.0
+        } else {
+            nest.stall(links, &nest.windows(links, runs, is_doubled))
+        }
+    }
+
+    /// Whether an order that stalls at least this long can be of interest. More stall leaves more
+    /// time to hide loads in, and so can lower the latency if several ports are short of it.
+    fn can_win(&self, least_stall: f64) -> bool {
+        let (nest, to_beat) = (self.nest(), self.goal.time_to_beat(self.energy));
+        if let Some(time) = self.fixed_time {
+            return time < to_beat;
+        }
+        let loading = nest.loading(&self.chain.links, least_stall);
+        if nest.latency(least_stall, &loading) < to_beat {
+            return true;
+        }
+        let mut greatest = self.greatest_stall;
+        let mut is_possible = |_| {
+            greatest = greatest.min(to_beat - nest.latency(0.0, &nest.loading(&self.chain.links, greatest)));
+            greatest > least_stall
+        };
+        loading.hiding_rate > 1.0 && (0..MOST_ROUNDS).all(&mut is_possible)
+    }
+
+    /// The tiles at a level's inner and outer end.
+    fn span(&self, level: LinkId) -> [TileId; 2] {
+        let site = &self.nest().sites[level];
+        [
+            if site.depth == 0 { TileId::EMPTY } else { self.chain.tiles[level] },
+            if site.is_top { self.chart.lattice.whole() } else { self.chain.tiles[level + 1] },
+        ]
+    }
+
+    fn choose_levels(&mut self, least_stall: f64) {
+        let (nest, links) = (&self.chart.nest, &self.chain.links);
+        for (level, site) in nest.sites.iter().enumerate() {
+            let [inner, outer] = self.span(level).map(|tile| &self.chart.lattice.tiles[tile.index()]);
+            let product = |dims: Dims| dims.iter().map(|dim| outer.extent(dim) / inner.extent(dim)).product();
+            let shape = &nest.shapes[site.operand];
+            self.longest[level] =
+                Runs { relevant: product(shape.relevant), irrelevant: product(shape.irrelevant) };
+        }
+        for levels in &nest.levels {
+            let is_tight = levels.iter().map(|&level| nest.occupancy(links, level, 1)).sum::<f64>() > 0.5;
+            let may_narrow =
+                |&level: &LinkId| !nest.sites[level].is_top && self.longest[level].irrelevant > 1;
+            if is_tight && levels.iter().any(may_narrow) {
+                levels.iter().for_each(|&level| self.tracked[level] = true);
+            }
+        }
+        self.greatest_stall = self.stall(&self.tracked.map(|is_tracked| !is_tracked), &self.longest);
+        if self.greatest_stall <= least_stall {
+            self.tracked.fill(false);
+        }
+        // Whether the wider finished outputs can be kept out of a memory depends on these runs.
+        if !nest.outputs_shrink() {
+            self.tracked[nest.shapes[Layer::OUTPUT].links.clone()].fill(true);
+        }
+    }
+
+    /// The least stall of any order that starts, from the outside, as this one has down to `tile`.
+    fn least_stall(&self, tile: TileId, open: Open) -> f64 {
+        let nest = self.nest();
+        let mut is_doubled = [true; MOST_LINKS];
+        for levels in
+            nest.levels.iter().filter(|levels| levels.iter().any(|&level| self.runs[level].irrelevant > 1))
+        {
+            let least_need = |&level: &LinkId| {
+                let is_unknown =
+                    self.span(level)[1] <= tile || open.contains(&Some(level)) || !self.tracked[level];
+                let is_unknown = is_unknown && self.runs[level].irrelevant == 1;
+                nest.occupancy(
+                    &self.chain.links,
+                    level,
+                    if is_unknown { self.longest[level] } else { self.runs[level] }.relevant,
+                )
+            };
+            let used: f64 = levels.iter().map(least_need).sum();
+            levels
+                .iter()
+                .for_each(|level| is_doubled[*level] = used <= 0.5 || least_need(level) <= 1.0 - used);
+        }
+        self.stall(&is_doubled, &self.runs)
+    }
+
+    /// Goes on inwards from a stop. Like the other steps of the walk, it says whether the budget held.
+    fn arrive(&mut self, stop: usize, mut open: Open, mut least_stall: f64) -> bool {
+        let tile = self.memory.stops[stop].tile;
+        if stop == 0 {
+            self.finish();
+            return true;
+        }
+        for (operand, shape) in self.chart.nest.shapes.iter().enumerate() {
+            for level in shape.links.clone().rev() {
+                let [inner, outer] = self.span(level);
+                if outer == tile {
+                    open[operand] = Some(level).filter(|&level| self.tracked[level] && inner != outer);
+                    if inner != outer {
+                        break;
+                    }
+                }
+            }
+        }
+        if self.runs.iter().any(|runs| runs.irrelevant > 1) {
+            least_stall = self.least_stall(tile, open);
+        }
+        self.descend(stop - 1, tile, open, least_stall)
+    }
+
+    /// Chooses the outermost loop of `tile` that lies above the stop `floor`.
+    fn descend(&mut self, floor: usize, tile: TileId, open: Open, least_stall: f64) -> bool {
+        let (lattice, bottom) = (&self.chart.lattice, self.memory.stops[floor]);
+        if tile == bottom.tile {
+            return self.arrive(floor, open, least_stall);
+        }
+        if lattice.first_step(bottom.tile, tile, bottom.barred).is_none()
+            || !self.is_new(tile, open)
+            || !self.can_win(least_stall)
+        {
+            return true;
+        }
+        if !self.meter.tick() {
+            return false;
+        }
+        if open == [None; 3] {
+            return self.arrive(floor, open, least_stall);
+        }
+        let shapes = &self.chart.nest.shapes;
+        let harmful =
+            (0..3).filter(|&operand| open[operand].is_some()).map(|operand| shapes[operand].irrelevant);
+        let harmful = harmful.fold(Dims::default(), Dims::union);
+        let choices = |wanted| {
+            lattice.below(tile, bottom.tile).filter(move |(each, _)| harmful.contains(each.dim) == wanted)
+        };
+        for (each, rest) in choices(false).chain(choices(true)) {
+            let runs_before = open.map(|level| level.map(|level| (level, self.runs[level])));
+            let still_open =
+                [0, 1, 2].map(|operand| open[operand].filter(|&level| self.extend_run(level, each)));
+            self.memory.waypoints.push(rest);
+            let goes_on = self.descend(floor, rest, still_open, least_stall);
+            self.memory.waypoints.pop();
+            runs_before.into_iter().flatten().for_each(|(level, runs)| self.runs[level] = runs);
+            if !goes_on || !self.can_win(least_stall) {
+                return goes_on;
+            }
+        }
+        true
+    }
+
+    /// Says whether the run goes on.
+    fn extend_run(&mut self, level: LinkId, each: Loop) -> bool {
+        let nest = &self.chart.nest;
+        let (site, runs) = (&nest.sites[level], &mut self.runs[level]);
+        let shape = &nest.shapes[site.operand];
+        // A relevant run only frees room, which is of no use to a level whose window is whole anyway.
+        let has_neighbours = nest.levels[site.memory_index].len() > 1;
+        if shape.irrelevant.contains(each.dim) && runs.relevant == 1 {
+            runs.irrelevant *= each.size;
+        } else if shape.relevant.contains(each.dim) && runs.irrelevant == 1 && has_neighbours {
+            runs.relevant *= each.size;
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn is_new(&mut self, tile: TileId, open: Open) -> bool {
+        if self.memory.waypoints.is_empty() || self.memory.seen.len() >= MOST_STATES {
+            return true;
+        }
+        let place = open.iter().fold(u64::from(tile.0), |key, level| 2 * key + u64::from(level.is_some()));
+        let runs = self.runs.iter().zip(self.tracked).filter(|(_, is_tracked)| *is_tracked);
+        let runs =
+            runs.map(|(runs, _)| if runs.relevant > 1 { 2 * runs.relevant } else { 2 * runs.irrelevant + 1 });
+        self.memory.seen.insert(runs.chain([place]).collect())
+    }
+
+    fn finish(&mut self) {
+        let (nest, links) = (self.nest(), &self.chain.links);
+        let time = self.fixed_time.unwrap_or_else(|| {
+            let stall = self.stall(&nest.double_buffered(links, &self.runs), &self.runs);
+            nest.latency(stall, &nest.loading(links, stall))
+        });
+        if time < self.goal.time_to_beat(self.energy) {
+            self.chain.offer(self.chart, &self.memory.waypoints, self.goal);
+        }
+    }
+}
