@@ -11,7 +11,7 @@ use super::space::{self, Frame};
 use super::{search, start};
 use crate::Error;
 use crate::run::Run;
-use crate::workload::Layer;
+use crate::workload::{DimId, Layer};
 
 const MOST_KEPT_ORDERINGS: usize = 1_000_000;
 const MOST_FRAMES: usize = 100_000;
@@ -197,7 +197,15 @@ pub(super) fn allocate(nest: &Nest, loops: &[Loop]) -> Option<ByLink<usize>> {
                 site.operand == Layer::OUTPUT && nest.reduces_outside(&tiles[cuts[level]].0);
             let choice = |end: usize| {
                 let bits = nest.stored_bits(level, &tiles[end].0, is_reduced_later);
-                Choice { end, bits, traffic: if site.is_top { 0.0 } else { bits * tiles[end].1 as f64 } }
+                let rounded = || bits_in_doubles(nest, level, &loops[..end], &cuts, &tiles[end].0, bits);
+                let moved = if site.is_top {
+                    0.0
+                } else if nest.is_whole {
+                    bits
+                } else {
+                    rounded()
+                };
+                Choice { end, bits, traffic: moved * tiles[end].1 as f64 }
             };
             choices
                 .extend((cuts[level]..tiles.len()).map(choice).take_while(|choice| choice.bits <= capacity));
@@ -218,4 +226,34 @@ pub(super) fn allocate(nest: &Nest, loops: &[Loop]) -> Option<ByLink<usize>> {
         }
     }
     Some(cuts)
+}
+
+/// `exact_bits` as ZigZag works them out, loop by loop in doubles. Under a fractional unrolling its
+/// rounding decides between cuts of equal traffic.
+fn bits_in_doubles(
+    nest: &Nest,
+    level: LinkId,
+    held: &[Loop],
+    cuts: &ByLink<usize>,
+    tile: &Tile,
+    exact_bits: f64,
+) -> f64 {
+    let (layer, site) = (&nest.problem.layer, &nest.sites[level]);
+    let shape = &nest.shapes[site.operand];
+    let extent = |dim: DimId| {
+        (shape.links.start..=level).fold(1.0, |extent, lower| {
+            let unrolled = nest.sites[lower].unrolled.iter().filter(|(other, _)| *other == dim);
+            let loops = &held[cuts[lower]..if lower == level { held.len() } else { cuts[lower + 1] }];
+            let extent = extent * unrolled.map(|(_, size)| size).product::<f64>();
+            loops.iter().filter(|each| each.dim == dim).fold(extent, |extent, each| extent * each.size as f64)
+        })
+    };
+    let plain = layer.operands[site.operand]
+        .indices
+        .iter()
+        .filter_map(|name| layer.dim_id(name))
+        .map(extent)
+        .product();
+    let bits_per_element = (exact_bits / shape.footprint(&site.exact.upper, tile)).round();
+    shape.with_windows(plain, &site.exact.upper, tile) * bits_per_element
 }

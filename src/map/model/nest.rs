@@ -76,8 +76,13 @@ pub(in crate::map) struct Shape<'a> {
 impl Shape<'_> {
     /// Elements. One division of exact products, so that the order of the loops cannot matter.
     pub(in crate::map) fn footprint(&self, spread: &Spread, tile: &Tile) -> f64 {
-        let mut elements =
+        let plain =
             self.relevant.iter().fold(spread.numerator, |so_far, dim| so_far * tile.extent(dim) as f64);
+        self.with_windows(plain, spread, tile) / spread.denominator
+    }
+
+    /// `elements` times the input that each window spans.
+    pub(in crate::map) fn with_windows(&self, mut elements: f64, spread: &Spread, tile: &Tile) -> f64 {
         for (sliding, unrolled) in self.windows.iter().zip(&spread.windows) {
             let [positions, taps] = [0, 1].map(|side| {
                 let (length, parts) =
@@ -86,7 +91,7 @@ impl Shape<'_> {
             });
             elements *= sliding.window.span(positions, taps).min(sliding.cap) as f64;
         }
-        elements / spread.denominator
+        elements
     }
 
     fn spread<'s>(&self, shares: impl Iterator<Item = &'s Share> + Clone) -> Spread {
@@ -129,6 +134,8 @@ pub(in crate::map) struct Site<'a> {
     /// Both ends have a port for partial sums that return.
     pub(in crate::map) can_return: bool,
     pub(in crate::map) overlap: Overlap,
+    /// The loops, with their fractional sizes, of the axes that the memory is the first to serve.
+    pub(in crate::map) unrolled: Vec<(DimId, f64)>,
     /// With fractional unrollings, for energy and capacity.
     pub(in crate::map) exact: Geometry,
     /// With those rounded down, for time.
@@ -222,6 +229,11 @@ impl<'a> Nest<'a> {
                 can_return: 2 * flows.iter().filter(|flow| flow.is_return).count() == flows.len(),
                 overlap: self.overlap(&flows),
                 flows,
+                unrolled: shares
+                    .iter()
+                    .filter(|share| depths[share.axis.0] == depth)
+                    .map(|share| (share.dim, share.real()))
+                    .collect(),
                 always_stores_partials: shares.iter().any(is_reduction),
                 whole_elements: shape.footprint(&exact.upper, &self.temporal),
                 rounded: if self.is_whole {
@@ -347,8 +359,7 @@ fn geometry(shape: &Shape, shares: &[Share], depths: &[usize], depth: usize) -> 
     let below = |limit: usize| shape.spread(shares.iter().filter(move |share| depths[share.axis.0] < limit));
     let from = |limit: usize| shares.iter().filter(move |share| depths[share.axis.0] >= limit);
     let instances = |limit| {
-        let count: f64 =
-            from(limit).map(|share| *share.size.numer() as f64 / *share.size.denom() as f64).product();
+        let count: f64 = from(limit).map(Share::real).product();
         ((count * 1000.0).round_ties_even() / 1000.0).round_ties_even()
     };
     let (lower, upper) = (below(depth), below(depth + 1));

@@ -23,6 +23,12 @@ pub(super) struct Share {
     pub(super) size: Ratio<u64>,
 }
 
+impl Share {
+    pub(super) fn real(&self) -> f64 {
+        *self.size.numer() as f64 / *self.size.denom() as f64
+    }
+}
+
 impl Loop {
     pub(in crate::map) fn resolve(layer: &Layer, (name, size): &NamedLoop) -> Result<Self, Violation> {
         match layer.dim_id(name) {
