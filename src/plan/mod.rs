@@ -1,1 +1,4 @@
 //! The `plan` module.
+mod choice;
+mod dataflow;
+mod order;

@@ -13,6 +13,9 @@ use super::{infer, inline, proto};
 use crate::Error;
 use crate::workload::{Graph, NamedLayer, Operator, Precision, Role, Settings, Tensor, TensorId, Workload};
 
+/// Parts of the types of fused operators that do many MACs.
+const HIDE_PRODUCTS: [&str; 7] = ["Attention", "LSTM", "GRU", "RNN", "Conv", "MatMul", "Einsum"];
+
 /// What is known of a name.
 #[derive(Clone)]
 struct Known {
@@ -149,6 +152,11 @@ impl Trace {
             self.workload.layers.push(NamedLayer { name: node.name.clone(), layer });
         } else if node.attribute.iter().any(|attribute| attribute.g.is_some()) {
             self.note(&format!("the operators inside each {} are neither counted nor costed", node.op_type));
+        } else if HIDE_PRODUCTS.iter().any(|part| node.op_type.contains(part)) {
+            self.note(&format!(
+                "the products inside each {} are not costed; export it as plain operators",
+                node.op_type
+            ));
         }
         Ok(())
     }

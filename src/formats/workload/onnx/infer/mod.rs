@@ -13,12 +13,14 @@ use super::value::{Element, Value, length, lengths};
 use crate::Error;
 
 /// The first output has the first input's shape and type.
-const SHAPE_KEEPING: &str = "Acos Acosh Asin Asinh Atan Atanh BiasGelu BitwiseNot Celu Clip Cos Cosh CumSum Elu Erf \
-    Exp FastGelu Gelu GroupNormalization HardSigmoid HardSwish Hardmax InstanceNormalization LRN LeakyRelu Log \
-    LogSoftmax LpNormalization MeanVarianceNormalization Mish PRelu QLinearLeakyRelu QLinearSigmoid QLinearSoftmax \
-    QuickGelu RMSNormalization RandomNormalLike RandomUniformLike Relu ReverseSequence RotaryEmbedding Scatter \
-    ScatterElements ScatterND Selu Shrink Sigmoid SimplifiedLayerNormalization Sin Sinh Softmax Softplus Softsign \
-    Swish Tan Tanh TensorScatter ThresholdedRelu Trilu";
+const SHAPE_KEEPING: &str = "\
+    Acos Acosh Asin Asinh Atan Atanh Bernoulli BiasGelu BitwiseNot Celu Clip Cos Cosh CumProd CumSum Elu \
+    Erf Exp Expm1 FastGelu Gelu GroupNormalization HardSigmoid HardSwish Hardmax InstanceNormalization \
+    LRN LeakyRelu Log Log1p LogCumSumExp LogSoftmax LpNormalization MeanVarianceNormalization Mish PRelu \
+    QLinearLeakyRelu QLinearSigmoid QLinearSoftmax QuickGelu RMSNormalization RandomNormalLike \
+    RandomUniformLike Relu ReverseSequence RotaryEmbedding Scatter ScatterElements ScatterND Selu Shrink \
+    Sigmoid SimplifiedLayerNormalization Sin Sinh Softmax Softplus Softsign Swish Tan Tanh TensorScatter \
+    ThresholdedRelu Trilu";
 
 /// The outputs, in order. Those past the end of the list stay unknown.
 pub(super) fn outputs(call: &Call) -> Result<Vec<Value>, Error> {
@@ -48,6 +50,7 @@ pub(super) fn outputs(call: &Call) -> Result<Vec<Value>, Error> {
             normalised(call)?
         }
         "RNN" | "GRU" | "LSTM" => recurrent(call)?,
+        "Attention" if call.node.domain.is_empty() => attention(call)?,
         _ => vec![only_output(call)?],
     };
     outputs.into_iter().map(Value::within_limits).collect()
@@ -160,4 +163,28 @@ fn recurrent(call: &Call) -> Result<Vec<Value>, Error> {
         ([first, directions, second, hidden], [directions, second, hidden])
     };
     Ok(vec![input.like(steps), input.like(state), input.like(state)])
+}
+
+/// The result, then the keys and the values with their pasts. Inputs of three axes hold their
+/// heads side by side in the last.
+fn attention(call: &Call) -> Result<Vec<Value>, Error> {
+    let by_head = |position: usize, heads: &str| -> Result<[u64; 4], Error> {
+        let shape = &call.ranked(position, 3)?.shape;
+        if let Ok(shape) = shape[..].try_into() {
+            return Ok(shape);
+        }
+        let heads = length(call.required_int(heads)?)?.max(1);
+        Ok([shape[0], heads, shape[1], shape[2] / heads])
+    };
+    let ([batch, heads, tokens, _], input) = (by_head(0, "q_num_heads")?, call.input(0)?);
+    let (mut keys, mut values) = (by_head(1, "kv_num_heads")?, by_head(2, "kv_num_heads")?);
+    if call.has_input(4) {
+        keys[2] += call.ranked(4, 4)?.shape[2];
+        values[2] = keys[2];
+    }
+    let result = match input.rank() {
+        4 => input.like([batch, heads, tokens, values[3]]),
+        _ => input.like([batch, tokens, heads.saturating_mul(values[3])]),
+    };
+    Ok(vec![result, input.like(keys), input.like(values), input.like([batch, heads, tokens, keys[2]])])
 }
