@@ -3,7 +3,11 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod command;
+mod deadline;
+mod networks;
 mod onnx_layers;
 mod onnx_shapes;
 mod onnx_text;
+mod report;
 mod yaml;

@@ -1,0 +1,111 @@
+//! `--max-latency`, against enumeration of every plan of every layer.
+
+use approx::assert_relative_eq;
+use itertools::{Itertools, iproduct};
+use rand::RngExt;
+use serde_json::json;
+use tileplan::map::{self, Hardware};
+use tileplan::plan::{self, Problem};
+use tileplan::workload::{Settings, Workload};
+use tileplan::{Engine, Options, Planner, Status};
+
+use crate::common::{Scratch, check, check_guards, rng, tileplan};
+use crate::networks::{BRANCHES, hardware, matmuls, planned};
+use crate::onnx_text::model;
+
+/// The distinct (latency, energy) of every unrolling, order and set of cuts that the checker accepts.
+fn all_costs(problem: &map::Problem, sizes: [u64; 3]) -> Vec<(f64, f64)> {
+    const DIMS: [&str; 3] = ["C", "D", "K"];
+    let mut costs = Vec::new();
+    for unrolled in [None, Some(0), Some(1), Some(2)] {
+        let mut loops = Vec::new();
+        for (dim, name) in DIMS.into_iter().enumerate() {
+            let mut left = if unrolled == Some(dim) { sizes[dim].div_ceil(2) } else { sizes[dim] };
+            while let Some(prime) = (2..=left).find(|prime| left % prime == 0) {
+                loops.push((name, prime));
+                left /= prime;
+            }
+        }
+        let (count, spatial) = (loops.len(), Vec::from_iter(unrolled.map(|dim| (DIMS[dim], 2))));
+        for order in loops.into_iter().permutations(count).unique() {
+            for (o, i, w) in iproduct!(0..=count, 0..=count, 0..=count) {
+                let levels = json!({"O": order.split_at(o), "I": order.split_at(i), "W": order.split_at(w)});
+                let plan = json!({"spatial_mapping": {"D1": spatial}, "temporal_levels": levels});
+                let checked = problem.check(&serde_json::from_value(plan).unwrap());
+                costs.extend(checked.map(|checked| (checked.metrics.latency, checked.metrics.energy)));
+            }
+        }
+    }
+    undominated(costs)
+}
+
+fn undominated(mut costs: Vec<(f64, f64)>) -> Vec<(f64, f64)> {
+    costs.sort_by(|a, b| a.partial_cmp(b).unwrap());
+    costs.dedup_by(|later, kept| later.1 >= kept.1);
+    costs
+}
+
+#[test]
+fn the_least_energy_within_a_deadline_is_that_of_enumeration() {
+    let (accelerator, scratch) = (Hardware::read(hardware()).unwrap(), Scratch::new());
+    let options = Options::default().with_time_limit(std::time::Duration::from_secs(600));
+    let (mut trades, mut open) = (0, 0);
+    for seed in 0..6 {
+        let mut rng = rng(seed);
+        let mut shapes = [(); 4].map(|()| [[2, 4, 6], [3, 4, 6], [2, 4, 5]].map(|sizes| sizes[rng.random_range(0..3)]));
+        shapes[3] = shapes[0];
+        let file = scratch.write("net.yaml", matmuls(&shapes.map(|sizes| ("layer", sizes))));
+        let mut problem = Problem::new(&Workload::read(file, &Settings::default()).unwrap(), &accelerator, None).unwrap();
+        let fastest = plan::solve(problem.clone(), &options).unwrap();
+        let front = fastest.layers.iter().zip(shapes).fold(vec![(0.0, 0.0)], |sums, (layer, sizes)| {
+            undominated(iproduct!(sums, all_costs(&layer.problem, sizes)).map(|(a, b)| (a.0 + b.0, a.1 + b.1)).collect())
+        });
+        assert_relative_eq!(fastest.summary.objective.unwrap().as_f64(), front[0].0, max_relative = 1e-9);
+        trades += front.len() - 1;
+
+        for share in [0.0, 0.2, 0.5, 0.8, 2.0] {
+            let deadline = (front[0].0 + share * (front[front.len() - 1].0 - front[0].0)).ceil();
+            let least = front.iter().rfind(|costs| costs.0 <= deadline).unwrap().1;
+            problem.max_latency = Some(deadline as u64);
+            let exact = [Engine::Auto, Engine::Exhaustive].map(|engine| (options.clone().with_engine(engine), true));
+            let hurried = [0, 40, 400].map(|work| (options.clone().with_work_limit(work), false));
+            for (options, is_exact) in exact.into_iter().chain(hurried).chain([(options.clone().with_engine(Engine::Swap), false)]) {
+                let outcome = plan::solve(problem.clone(), &options).unwrap();
+                let (summary, case) = (&outcome.summary, format!("seed {seed}, deadline {deadline}, {options:?}"));
+                assert!(summary.lower_bound.is_none_or(|bound| bound.as_f64() <= least * (1.0 + 1e-9)), "{case}");
+                assert!(summary.status == Status::Optimal || (!is_exact && summary.status != Status::Infeasible), "{case}");
+                let Some(energy) = summary.objective.map(|energy| energy.as_f64()) else { continue };
+                assert!(outcome.metrics.unwrap().latency <= deadline && energy >= least * (1.0 - 1e-9), "{case}");
+                assert!(summary.status != Status::Optimal || energy <= least * (1.0 + 1e-6), "{case}");
+                open += usize::from(summary.notes.iter().any(|note| note.contains("incomplete")));
+            }
+        }
+    }
+    assert!(trades > 30 && open > 0, "{trades} trades, {open} runs with incomplete fronts");
+}
+
+#[test]
+fn a_deadline_that_cannot_be_met_gets_the_least_latency() {
+    let least = planned(BRANCHES, &[])["objective"].as_f64().unwrap();
+    let scratch = Scratch::new();
+    let (file, too_soon) = (scratch.write("net.onnx", model(BRANCHES)), (least.ceil() - 1.0).to_string());
+    let result = tileplan(["plan", &file, "--hardware", &hardware(), "--max-latency", &too_soon, "--json"]).exits(1).json();
+    assert_eq!((&result["status"], &result["objective"]), (&json!("infeasible"), &json!(null)));
+    assert!(result["reason"].as_str().unwrap().contains(&format!("the least latency is {least} cycles")), "{}", result["reason"]);
+    assert_eq!((result["details"]["least_latency"].as_f64(), result["metrics"]["latency"].as_f64()), (Some(least), Some(least)));
+    check(&result).exits(0);
+    assert_eq!(planned(BRANCHES, &["--max-latency", &least.ceil().to_string()])["status"], "optimal");
+}
+
+#[test]
+fn check_holds_a_plan_to_its_deadline() {
+    let result = planned(BRANCHES, &["--max-latency", "1e6"]);
+    assert_eq!(result["objective"], result["metrics"]["energy"]);
+    assert_relative_eq!(
+        result["objective"].as_f64().unwrap(),
+        planned(BRANCHES, &["--objective", "energy"])["objective"].as_f64().unwrap(),
+        max_relative = 1e-9
+    );
+    let latency = result["metrics"]["latency"].as_f64().unwrap();
+    check_guards(&result, |result| result["problem"]["max_latency"] = json!(latency.ceil() as u64 - 1));
+}
