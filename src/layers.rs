@@ -13,7 +13,7 @@ use crate::planner::{Attempt, Solver};
 use crate::{Cost, Engine, Error, Outcome, Planner, Status, Stop, Summary};
 
 /// A layer that ran out of time starts again only with this many times its earlier share.
-const WORTH_A_RESTART: f64 = 1.5;
+pub(crate) const WORTH_A_RESTART: f64 = 1.5;
 
 /// How the layers' objectives make the network's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,7 +125,7 @@ fn in_layer(error: Error, name: &str) -> Error {
 }
 
 /// The time for the next of `waiting` layers, if each of the others needs as much.
-fn fair_share(budget: &Budget, waiting: usize) -> Duration {
+pub(crate) fn fair_share(budget: &Budget, waiting: usize) -> Duration {
     budget.time_left().div_f64(waiting.div_ceil(budget.threads()).max(1) as f64)
 }
 

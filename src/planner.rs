@@ -162,6 +162,11 @@ impl<P: Solver> Attempt<P> {
         Ok(())
     }
 
+    /// Of the best plan so far.
+    pub(crate) fn objective(&self) -> Option<Cost> {
+        self.findings.objective()
+    }
+
     pub(crate) fn finish(self) -> Outcome<P> {
         let mut outcome = self.findings.into_outcome(self.problem, self.engine);
         outcome.summary.seconds = self.seconds;

@@ -77,6 +77,10 @@ impl<P: Planner> Default for Findings<P> {
 }
 
 impl<P: Solver> Findings<P> {
+    pub(crate) fn objective(&self) -> Option<Cost> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).objective()
+    }
+
     pub(crate) fn into_outcome(self, problem: P, engine: Engine) -> Outcome<P> {
         let state = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         let (status, objective) = (state.status(), state.objective());

@@ -51,8 +51,10 @@ pub(crate) struct Arguments {
 
 /// A deadline is often a multiple of an earlier result, so a fraction is rounded down.
 fn cycles(text: &str) -> Result<u64, Error> {
-    let is_grouped = |text: &str| text.split_once('.').is_some_and(|(whole, rest)| whole.len() <= 3 && rest.len() == 3);
-    let fraction = text.parse().ok().filter(|&cycles: &f64| (0.0..1e18).contains(&cycles) && !is_grouped(text));
+    let is_grouped =
+        |text: &str| text.split_once('.').is_some_and(|(whole, rest)| whole.len() <= 3 && rest.len() == 3);
+    let fraction =
+        text.parse().ok().filter(|&cycles: &f64| (0.0..1e18).contains(&cycles) && !is_grouped(text));
     flags::whole(text).or_else(|error| fraction.map(|cycles| cycles as u64).ok_or(error))
 }
 
@@ -79,7 +81,9 @@ impl Command for Arguments {
     }
 
     fn load(&self) -> Result<Box<dyn Job>, Error> {
-        if self.max_latency.is_some() && self.objective.is_some_and(|objective| objective != Objective::Energy) {
+        if self.max_latency.is_some()
+            && self.objective.is_some_and(|objective| objective != Objective::Energy)
+        {
             return Err(Error::usage("--max-latency minimises energy; leave out --objective"));
         }
         let workload = self.workload_flags.load(&self.workload)?;

@@ -34,24 +34,35 @@ impl StoredNetwork {
         self.verify_buffers(&arena::buffers(&flow, &order)).map_err(|fault| fault.within("arena"))?;
         let arena = self.arena.verify().map_err(|fault| fault.within("arena"))?;
 
-        let figures: Option<Vec<_>> =
-            self.layers.iter().zip(&layers).map(|(layer, metrics)| Some((&layer.problem, metrics.as_ref()?))).collect();
+        let figures: Option<Vec<_>> = self
+            .layers
+            .iter()
+            .zip(&layers)
+            .map(|(layer, metrics)| Some((&layer.problem, metrics.as_ref()?)))
+            .collect();
         match self.problem.max_latency {
             None => stored::verify_total(&self.summary, &self.layers, Total::Sum)?,
-            Some(deadline) => self.verify_deadline(deadline, figures.as_ref().map(|_| layers.iter().flatten()))?,
+            Some(deadline) => {
+                self.verify_deadline(deadline, figures.as_ref().map(|_| layers.iter().flatten()))?
+            }
         }
-        let metrics = figures.zip(arena).map(|(figures, arena)| Metrics::new(&flow, &order, &figures, arena.peak));
+        let metrics =
+            figures.zip(arena).map(|(figures, arena)| Metrics::new(&flow, &order, &figures, arena.peak));
         stored::verify_figures("metrics", &self.metrics, &metrics)
     }
 
     /// The layers are those of the graph, on one accelerator and with one objective.
     fn verify_layer_list(&self) -> Result<(), Violation> {
         let operators = self.problem.graph.operators.iter();
-        let expected = operators.filter_map(|operator| Some((operator.layer?, Some(&operator.name)))).sorted();
-        if self.layers.is_empty() || expected.ne(self.layers.iter().map(|layer| layer.summary.name.as_ref()).enumerate()) {
+        let expected =
+            operators.filter_map(|operator| Some((operator.layer?, Some(&operator.name)))).sorted();
+        if self.layers.is_empty()
+            || expected.ne(self.layers.iter().map(|layer| layer.summary.name.as_ref()).enumerate())
+        {
             return Err(Violation::new("the layers are not those of the graph"));
         }
-        let setting = |problem: &map::Problem| (problem.objective, serde_json::to_string(&problem.hardware).ok());
+        let setting =
+            |problem: &map::Problem| (problem.objective, serde_json::to_string(&problem.hardware).ok());
         if !self.layers.iter().map(|layer| setting(&layer.problem)).all_equal() {
             return Err(Violation::new("the layers differ in their hardware or their objective"));
         }
@@ -76,11 +87,15 @@ impl StoredNetwork {
         deadline: u64,
         layers: Option<impl Iterator<Item = &'a map::Metrics>>,
     ) -> Result<(), Violation> {
-        let add = |(latency, energy): (f64, f64), layer: &map::Metrics| (latency + layer.latency, energy + layer.energy);
+        let add = |(latency, energy): (f64, f64), layer: &map::Metrics| {
+            (latency + layer.latency, energy + layer.energy)
+        };
         let energy = match layers.map(|layers| layers.fold((0.0, 0.0), add)) {
             Some((latency, energy)) if meets(latency, deadline as f64) => Some(Cost::Real(energy)),
             Some((latency, _)) if self.summary.objective.is_some() => {
-                return Err(Violation::new(format_args!("the layers take {latency} cycles, above the deadline of {deadline}")));
+                return Err(Violation::new(format_args!(
+                    "the layers take {latency} cycles, above the deadline of {deadline}"
+                )));
             }
             _ => None,
         };

@@ -23,13 +23,21 @@ const FRONTS_SHARE: f64 = 0.88;
 
 type Mapped = Layers<map::Problem>;
 
-pub(super) fn solve(problem: &Problem, deadline: f64, engine: Engine, budget: &Budget) -> Result<(Mapped, Details), Error> {
+pub(super) fn solve(
+    problem: &Problem,
+    deadline: f64,
+    engine: Engine,
+    budget: &Budget,
+) -> Result<(Mapped, Details), Error> {
     let timed = |share: f64| budget.with_time_cap(budget.time_left().mul_f64(share));
     let layers = problem.layers_for(Objective::Energy);
     let unit = layers[0].1.unit().to_string();
-    let find_fastest = |share| solve_layers(problem.layers_for(Objective::Latency), Total::Sum, Engine::Search, &timed(share));
+    let find_fastest = |share| {
+        solve_layers(problem.layers_for(Objective::Latency), Total::Sum, Engine::Search, &timed(share))
+    };
     let mut fastest = find_fastest(FASTEST_SHARE)?;
-    if !is_in_time(fastest.summary.objective, deadline) && fastest.summary.stopped_by == Some(Stop::TimeLimit) {
+    if !is_in_time(fastest.summary.objective, deadline) && fastest.summary.stopped_by == Some(Stop::TimeLimit)
+    {
         let again = find_fastest(if is_in_time(fastest.summary.lower_bound, deadline) { 0.7 } else { 1.0 })?;
         fastest = if again.summary.objective.is_some() { again } else { fastest };
     }
@@ -41,14 +49,15 @@ pub(super) fn solve(problem: &Problem, deadline: f64, engine: Engine, budget: &B
     let mut shapes = fronts::of_layers(layers, &timed(FRONTS_SHARE))?;
     for shape in &mut shapes {
         let Outcome { summary, metrics, plan, .. } = &fastest.layers[shape.layers[0].0];
-        let costs = metrics.as_ref().map(|metrics| Point { latency: metrics.latency, energy: metrics.energy });
+        let costs =
+            metrics.as_ref().map(|metrics| Point { latency: metrics.latency, energy: metrics.energy });
         shape.add_plans(costs.zip(plan.clone()));
         shape.raise_latency(summary.lower_bound.map_or(0.0, Cost::as_f64));
     }
     let lost = || Error::solver("the fronts lost a plan that meets the deadline");
     let plans: Vec<_> = shapes.iter().map(Shape::plan_menu).collect::<Option<_>>().ok_or_else(lost)?;
     let bounds: Vec<_> = shapes.iter().map(Shape::bound_menu).collect::<Option<_>>().ok_or_else(lost)?;
-    let open = shapes.iter().filter(|shape| !shape.is_complete).map(|shape| shape.layers.len()).sum();
+    let open: usize = shapes.iter().filter(|shape| !shape.is_complete).map(|shape| shape.layers.len()).sum();
     let own_work = budget.detached(budget.work_left());
     let choose = |menus: &[Menu], budget: &Budget| -> Result<Choice, Error> {
         let choice = match engine {
@@ -67,8 +76,10 @@ pub(super) fn solve(problem: &Problem, deadline: f64, engine: Engine, budget: &B
     let lower_bound = objective.map(|energy| Cost::Real(least_energy.min(energy.as_f64())));
     let status = Status::derive(objective, lower_bound);
     let cut_short = if budget.work_left().is_some() { Stop::WorkLimit } else { Stop::TimeLimit };
-    let stopped_by = own_work.stop().or((open > 0).then_some(cut_short)).filter(|_| status != Status::Optimal);
-    let incomplete = || format!("the fronts of {open} of the layers are incomplete; the bound still holds for every plan");
+    let stopped_by =
+        own_work.stop().or((open > 0).then_some(cut_short)).filter(|_| status != Status::Optimal);
+    let incomplete =
+        || format!("the fronts of {open} of the layers are incomplete; the bound still holds for every plan");
     let summary = Summary {
         status,
         objective,
@@ -93,11 +104,15 @@ fn missed(fastest: Mapped, deadline: f64) -> (Mapped, Details) {
     let Layers { mut summary, layers } = fastest;
     let (found, bound) = (summary.objective.take(), summary.lower_bound.take());
     let least = match (found, bound) {
-        (Some(found), _) if summary.status == Status::Optimal => format!("the least latency is {found} cycles"),
+        (Some(found), _) if summary.status == Status::Optimal => {
+            format!("the least latency is {found} cycles")
+        }
         (Some(found), Some(bound)) => format!("the least latency is from {bound} to {found} cycles"),
         (_, bound) => format!("the least latency is {} cycles or more", bound.unwrap_or(Cost::Whole(0))),
     };
-    let enough = found.map(|found| format!("; --max-latency {} can be met", found.as_f64().ceil())).unwrap_or_default();
+    let enough = found
+        .map(|found| format!("; --max-latency {} can be met", found.as_f64().ceil()))
+        .unwrap_or_default();
     if summary.status == Status::Infeasible {
         // A layer that fits nowhere has given the reason.
     } else if bound.is_some() && !is_in_time(bound, deadline) {
@@ -111,7 +126,12 @@ fn missed(fastest: Mapped, deadline: f64) -> (Mapped, Details) {
 }
 
 /// Each layer's chosen plan, checked, with the least energy that it could have with no deadline.
-fn picked_layers(shapes: &[Shape], bounds: &[Menu], picks: &Picks, budget: &Budget) -> Vec<Outcome<map::Problem>> {
+fn picked_layers(
+    shapes: &[Shape],
+    bounds: &[Menu],
+    picks: &Picks,
+    budget: &Budget,
+) -> Vec<Outcome<map::Problem>> {
     let (mut layers, quiet) = (Vec::new(), budget.with_progress(None));
     for ((shape, bounds), picks) in shapes.iter().zip(bounds).zip(picks) {
         for ((position, name), &pick) in shape.layers.iter().zip(picks) {

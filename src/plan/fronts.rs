@@ -32,7 +32,11 @@ fn point(FrontPoint { energy, latency }: FrontPoint) -> Point {
 
 impl Shape {
     fn menu(&self, points: Vec<Point>) -> Option<Menu> {
-        (!points.is_empty()).then(|| Menu { name: self.layers[0].1.clone(), points, copies: self.layers.len() })
+        (!points.is_empty()).then(|| Menu {
+            name: self.layers[0].1.clone(),
+            points,
+            copies: self.layers.len(),
+        })
     }
 
     /// `None` if no plan was found.
@@ -69,13 +73,21 @@ pub(super) fn of_layers(layers: Vec<(String, Problem)>, budget: &Budget) -> Resu
     for (position, (name, problem)) in layers.into_iter().enumerate() {
         let key = serde_json::to_string(&problem).map_err(Error::input)?;
         let (layers, plans, bounds) = (Vec::new(), Vec::new(), Vec::new());
-        let shape = shapes.entry(key).or_insert(Shape { problem, layers, plans, bounds, is_complete: false, share: None });
+        let shape = shapes.entry(key).or_insert(Shape {
+            problem,
+            layers,
+            plans,
+            bounds,
+            is_complete: false,
+            share: None,
+        });
         shape.layers.push((position, name));
     }
     let mut shapes = shapes.into_values().collect_vec();
     advance(shapes.iter_mut().collect(), budget)?;
     // Shapes that started early did not know how much time the others would leave.
-    let mut open = shapes.iter_mut().filter(|shape| !shape.is_complete && budget.work_left().is_none()).collect_vec();
+    let mut open =
+        shapes.iter_mut().filter(|shape| !shape.is_complete && budget.work_left().is_none()).collect_vec();
     let share = fair_share(budget, open.len());
     open.retain(|shape| shape.share.is_none_or(|earlier| share > earlier.mul_f64(WORTH_A_RESTART)));
     if !budget.is_spent() {
@@ -88,11 +100,15 @@ fn advance(shapes: Vec<&mut Shape>, budget: &Budget) -> Result<(), Error> {
     let total = shapes.len();
     let found = in_parallel(budget.threads(), total, |index| {
         let share = fair_share(budget, total - index);
-        let own = budget.detached(budget.work_left()).with_time_cap(share).with_threads(1).with_progress(None);
+        let own =
+            budget.detached(budget.work_left()).with_time_cap(share).with_threads(1).with_progress(None);
         if let Some(report) = budget.progress() {
             report(Progress::Layers { done: index, total });
         }
         front(&shapes[index].problem, &own).map(|front| (front, share))
     });
-    shapes.into_iter().zip(found).try_for_each(|(shape, found)| found.map(|(front, share)| shape.update(front, share)))
+    shapes
+        .into_iter()
+        .zip(found)
+        .try_for_each(|(shape, found)| found.map(|(front, share)| shape.update(front, share)))
 }

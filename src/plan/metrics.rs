@@ -81,7 +81,8 @@ impl Metrics {
                 layer_levels[layer] = level;
             }
         }
-        let sum = |figure: fn(&map::Metrics) -> f64| layers.iter().map(|(_, metrics)| figure(metrics)).sum::<f64>();
+        let sum =
+            |figure: fn(&map::Metrics) -> f64| layers.iter().map(|(_, metrics)| figure(metrics)).sum::<f64>();
         let (latency, weight_bytes) = (sum(|metrics| metrics.latency), flow.weight_bytes());
         Self {
             macs: layers.iter().map(|(_, metrics)| metrics.macs).fold(0, u64::saturating_add),
@@ -114,7 +115,8 @@ fn top_memories(layers: &[Layer], arena_bytes: u64, weight_bytes: u64) -> Vec<Me
         }
     }
     let completed = |(name, top): (&str, MemoryFit)| {
-        let needed_bytes = (u64::from(top.holds_arena) * arena_bytes).saturating_add(u64::from(top.holds_weights) * weight_bytes);
+        let needed_bytes = (u64::from(top.holds_arena) * arena_bytes)
+            .saturating_add(u64::from(top.holds_weights) * weight_bytes);
         MemoryFit { memory: name.into(), needed_bytes, fits: needed_bytes <= top.capacity_bytes, ..top }
     };
     tops.into_iter().map(completed).collect()

@@ -43,7 +43,8 @@ use crate::{Engine, Error, Options, Summary, error, map, milp};
 
 pub(crate) const NAME: &str = "plan";
 /// Those that `map` and `place` share. Under a deadline the engine makes the choice among the fronts.
-pub(crate) const ENGINES: [Engine; 5] = [Engine::Auto, Engine::Milp, Engine::Exhaustive, Engine::Swap, Engine::Search];
+pub(crate) const ENGINES: [Engine; 5] =
+    [Engine::Auto, Engine::Milp, Engine::Exhaustive, Engine::Swap, Engine::Search];
 /// Of the time, before the layers start. The arena also gets what they leave.
 const ARENA_SHARE: f64 = 0.15;
 
@@ -66,14 +67,19 @@ pub(crate) fn solve_within(problem: &Problem, engine: Engine, budget: &Budget) -
     let mut arena = Arena::start(&flow, engine, &own_work().part(ARENA_SHARE))?;
     let (layers, details) = match problem.max_latency {
         Some(cycles) => deadline::solve(problem, cycles as f64, engine, budget)?,
-        None => (solve_layers(problem.layers_for(problem.objective), Total::Sum, engine, budget)?, Details::default()),
+        None => (
+            solve_layers(problem.layers_for(problem.objective), Total::Sum, engine, budget)?,
+            Details::default(),
+        ),
     };
     arena.resume(&own_work())?;
     let (order, arena) = arena.finish();
 
-    let figures: Option<Vec<_>> = layers.layers.iter().map(|layer| Some((&layer.problem, layer.metrics.as_ref()?))).collect();
+    let figures: Option<Vec<_>> =
+        layers.layers.iter().map(|layer| Some((&layer.problem, layer.metrics.as_ref()?))).collect();
     let arena_bytes = arena.metrics.as_ref().map(|metrics| metrics.peak);
-    let metrics = figures.zip(arena_bytes).map(|(figures, bytes)| Metrics::new(&flow, &order, &figures, bytes));
+    let metrics =
+        figures.zip(arena_bytes).map(|(figures, bytes)| Metrics::new(&flow, &order, &figures, bytes));
     let summary = Summary {
         planner: NAME.into(),
         seconds: started.elapsed().as_secs_f64(),
@@ -89,9 +95,17 @@ pub(crate) fn solve_within(problem: &Problem, engine: Engine, budget: &Budget) -
 pub(crate) fn integer_model(problem: &Problem, budget: &Budget) -> Result<milp::Model, Error> {
     let layers = problem.layers_for(problem.objective);
     let Some(cycles) = problem.max_latency else {
-        return map::layers_model(&layers, budget);
+        let mut model = milp::Model::new();
+        for (index, (name, layer)) in layers.iter().enumerate() {
+            let share = budget.part(1.0 / (layers.len() - index) as f64);
+            let added = map::add_model(&mut model, &format!("layer{index}_"), layer, &share);
+            added.map_err(|error| error.in_field(format_args!("layer {name}")))?;
+        }
+        return Ok(model);
     };
-    let menus: Option<Vec<_>> = fronts::of_layers(layers, budget)?.iter().map(fronts::Shape::plan_menu).collect();
-    let menus = menus.ok_or_else(|| Error::usage("there is no integer model to write: a layer has no plan"))?;
+    let menus: Option<Vec<_>> =
+        fronts::of_layers(layers, budget)?.iter().map(fronts::Shape::plan_menu).collect();
+    let menus =
+        menus.ok_or_else(|| Error::usage("there is no integer model to write: a layer has no plan"))?;
     Ok(choice::integer_model(&menus, cycles as f64))
 }

@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::chart::{Axis, Chart, colour};
 use super::{Medium, Page, Picture, Table, cells, figure, map, place};
+use crate::Status;
 use crate::map::Objective;
 use crate::plan::{MemoryFit, Metrics, Outcome, Point};
-use crate::Status;
 
 /// Past this many layers, only the slowest get a section of their own.
 const MOST_SECTIONS: usize = 500;
@@ -32,7 +32,9 @@ pub(crate) fn page(title: &str, outcome: &Outcome, medium: Medium) -> Page {
     page.heading("Layers");
     if outcome.problem.max_latency.is_some() {
         page.text(match summary.objective {
-            Some(_) => "A layer's bound is its least energy with no deadline; the total's is the least within it.",
+            Some(_) => {
+                "A layer's bound is its least energy with no deadline; the total's is the least within it."
+            }
             None => "These are the fastest mappings that were found.",
         });
     }
@@ -53,7 +55,8 @@ pub(crate) fn page(title: &str, outcome: &Outcome, medium: Medium) -> Page {
         add_details(&mut page, outcome);
     }
     let arena_notes = outcome.arena.summary.notes.iter().map(|note| format!("arena: {note}"));
-    let notes = summary.notes.iter().cloned().chain(map::layer_notes(layers)).chain(arena_notes).collect_vec();
+    let notes =
+        summary.notes.iter().cloned().chain(map::layer_notes(layers)).chain(arena_notes).collect_vec();
     if is_html && !notes.is_empty() {
         page.heading("Notes");
     }
@@ -73,7 +76,9 @@ fn bytes(count: u64) -> String {
 fn add_totals(page: &mut Page, outcome: &Outcome, metrics: &Metrics, objective: Objective) {
     let cycles = format!("{} cycles", figure::real(metrics.latency));
     match outcome.problem.max_latency {
-        Some(deadline) => _ = page.fact("latency", format_args!("{cycles}, for a deadline of {}", figure::count(deadline))),
+        Some(deadline) => {
+            _ = page.fact("latency", format_args!("{cycles}, for a deadline of {}", figure::count(deadline)))
+        }
         None if objective != Objective::Latency => _ = page.fact("latency", cycles),
         None => {}
     }
@@ -81,16 +86,22 @@ fn add_totals(page: &mut Page, outcome: &Outcome, metrics: &Metrics, objective: 
         page.fact("energy", format_args!("{} pJ", figure::real(metrics.energy)));
     }
     let (macs, layers) = (figure::count(metrics.macs), figure::counted(outcome.layers.len(), "layer"));
-    page.fact("MACs", format_args!("{macs} in {layers}, at a utilization of {}", figure::percent(metrics.utilization)));
+    page.fact(
+        "MACs",
+        format_args!("{macs} in {layers}, at a utilization of {}", figure::percent(metrics.utilization)),
+    );
     let too_small = metrics.memories.iter().filter(|top| !top.fits).map(|top| &top.memory).join(", ");
-    let verdict = if too_small.is_empty() { "they fit".into() } else { format!("they DO NOT FIT in {too_small}") };
+    let verdict =
+        if too_small.is_empty() { "they fit".into() } else { format!("they DO NOT FIT in {too_small}") };
     let (arena, weights) = (bytes(metrics.arena_bytes), figure::count(metrics.weight_bytes));
     page.fact("memory", format_args!("{arena} of activations and {weights} of weights; {verdict}"));
 }
 
 fn add_graph(page: &mut Page, outcome: &Outcome, metrics: &Metrics, medium: Medium) {
-    let (operators, levels) = (figure::counted(metrics.dag_nodes, "operator"), figure::counted(metrics.dag_levels, "level"));
-    let (cycles, layers) = (figure::real(metrics.critical_path_latency), figure::counted(metrics.critical_path.len(), "layer"));
+    let (operators, levels) =
+        (figure::counted(metrics.dag_nodes, "operator"), figure::counted(metrics.dag_levels, "level"));
+    let (cycles, layers) =
+        (figure::real(metrics.critical_path_latency), figure::counted(metrics.critical_path.len(), "layer"));
     let share = figure::percent(metrics.critical_path_latency / metrics.latency);
     page.heading("Graph")
         .fact("size", format_args!("{operators} on {levels}"))
@@ -110,7 +121,9 @@ fn add_graph(page: &mut Page, outcome: &Outcome, metrics: &Metrics, medium: Medi
 fn add_memory(page: &mut Page, outcome: &Outcome, medium: Medium) {
     let arena = &outcome.arena.summary;
     let standing = match (arena.status, arena.lower_bound.zip(arena.gap())) {
-        (Status::Feasible, Some((bound, gap))) => format!("lower bound {}, gap {}", figure::cost(bound), figure::percent(gap)),
+        (Status::Feasible, Some((bound, gap))) => {
+            format!("lower bound {}, gap {}", figure::cost(bound), figure::percent(gap))
+        }
         (status, _) => status.to_string(),
     };
     let size = arena.objective.map_or("not placed".into(), |peak| format!("{} bytes", figure::cost(peak)));
@@ -120,7 +133,8 @@ fn add_memory(page: &mut Page, outcome: &Outcome, medium: Medium) {
         let (live, before) = (bytes(metrics.live_bytes), figure::count(metrics.file_order_live_bytes));
         match outcome.plan.order.is_sorted() {
             true => page.fact("order", format_args!("the file's, with at most {live} live")),
-            false => page.fact("order", format_args!("changed, so that at most {live} are live in place of {before}")),
+            false => page
+                .fact("order", format_args!("changed, so that at most {live} are live in place of {before}")),
         };
         let mut tops = Table::new(["top memory", "holds", "bytes", "capacity", "fits"]);
         for top @ MemoryFit { memory, needed_bytes, capacity_bytes, fits, .. } in &metrics.memories {
@@ -145,8 +159,11 @@ fn add_memory(page: &mut Page, outcome: &Outcome, medium: Medium) {
 
 /// The loop nests, and the operators that have none.
 fn add_details(page: &mut Page, outcome: &Outcome) {
-    let latency = |position: &usize| outcome.layers[*position].metrics.as_ref().map_or(f64::INFINITY, |metrics| metrics.latency);
-    let slowest = (0..outcome.layers.len()).sorted_by(|a, b| latency(b).total_cmp(&latency(a))).take(MOST_SECTIONS);
+    let latency = |position: &usize| {
+        outcome.layers[*position].metrics.as_ref().map_or(f64::INFINITY, |metrics| metrics.latency)
+    };
+    let slowest =
+        (0..outcome.layers.len()).sorted_by(|a, b| latency(b).total_cmp(&latency(a))).take(MOST_SECTIONS);
     page.heading("Loop nests");
     if outcome.layers.len() > MOST_SECTIONS {
         page.text(format_args!("Of the {MOST_SECTIONS} slowest layers; the JSON result has them all."));
@@ -180,7 +197,8 @@ fn front_picture(outcome: &Outcome) -> Option<Picture> {
     let is_deadline_shown = across.contains(&deadline);
     let title = "The network's energy against its latency";
     let mut chart = Chart::new(title, Axis::linear("cycles", across), Axis::linear("pJ", up));
-    let tip = |point: &Point| format!("{} cycles, {} pJ", figure::real(point.latency), figure::real(point.energy));
+    let tip =
+        |point: &Point| format!("{} cycles, {} pJ", figure::real(point.latency), figure::real(point.energy));
     chart.line(front.iter().map(|point| (point.latency, point.energy)), colour(0));
     for point in front.iter().filter(|_| front.len() <= MOST_DOTS) {
         chart.dot(point.latency, point.energy, colour(0), &tip(point));

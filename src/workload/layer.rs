@@ -152,11 +152,6 @@ impl Layer {
         window.extent.unwrap_or_else(|| padded().saturating_sub(before).saturating_sub(after))
     }
 
-    /// The elements of an operand that the whole nest touches.
-    pub(crate) fn elements(&self, operand: &Operand) -> u64 {
-        self.shape(operand).into_iter().fold(1, u64::saturating_mul)
-    }
-
     /// How far the whole nest reaches along each index of an operand.
     pub(crate) fn shape(&self, operand: &Operand) -> Vec<u64> {
         let length = |index: &String| match self.windows.iter().find(|window| &window.input == index) {

@@ -9,13 +9,20 @@ use crate::onnx_shapes::ATTENTION;
 use crate::onnx_text::model;
 
 fn figures(result: &Value, field: &str) -> Vec<f64> {
-    result["layers"].as_array().unwrap().iter().map(|layer| layer["metrics"][field].as_f64().unwrap()).collect()
+    result["layers"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|layer| layer["metrics"][field].as_f64().unwrap())
+        .collect()
 }
 
 /// Such as `x 0..2 8`.
 fn buffers(placed: &Value) -> Vec<String> {
     let buffers = placed["problem"]["buffers"].as_array().unwrap().iter();
-    let described = |it: &Value| format!("{} {}..{} {}", it["id"].as_str().unwrap(), it["lower"], it["upper"], it["size"]);
+    let described = |it: &Value| {
+        format!("{} {}..{} {}", it["id"].as_str().unwrap(), it["lower"], it["upper"], it["size"])
+    };
     buffers.map(described).collect()
 }
 
@@ -47,9 +54,15 @@ fn the_graph_has_its_levels_and_its_critical_path() {
 fn branches_are_reordered_and_their_tensors_placed() {
     let result = planned(BRANCHES, &[]);
     let metrics = &result["metrics"];
-    assert_eq!(result["plan"]["order"], json!([1, 4, 0, 2, 3, 5]));
-    assert_eq!(buffers(&result["arena"]), ["x 0..3 8", "a 2..4 32", "b 0..2 16", "r 3..5 32", "c 4..6 4", "d 1..6 4", "y 5..6 4"]);
-    assert_eq!([&metrics["file_order_live_bytes"], &metrics["live_bytes"], &metrics["arena_bytes"]], [80, 68, 68]);
+    assert_eq!(result["plan"]["order"], json!([0, 1, 4, 2, 3, 5]));
+    assert_eq!(
+        buffers(&result["arena"]),
+        ["x 0..2 8", "a 0..4 32", "b 1..3 16", "r 3..5 32", "c 4..6 4", "d 2..6 4", "y 5..6 4"]
+    );
+    assert_eq!(
+        [&metrics["file_order_live_bytes"], &metrics["live_bytes"], &metrics["arena_bytes"]],
+        [80, 68, 68]
+    );
     assert_eq!((&result["arena"]["status"], &metrics["weight_bytes"]), (&json!("optimal"), &json!(144)));
 }
 
@@ -58,7 +71,9 @@ fn sizes_follow_the_precisions_and_are_held_against_the_top_memories() {
     let held = |precision: &str| {
         let result = planned(BRANCHES, &["--precision", precision]);
         let memories = result["metrics"]["memories"].as_array().unwrap().iter();
-        memories.map(|top| format!("{} {} {}", top["memory"].as_str().unwrap(), top["needed_bytes"], top["fits"])).join(", ")
+        memories
+            .map(|top| format!("{} {} {}", top["memory"].as_str().unwrap(), top["needed_bytes"], top["fits"]))
+            .join(", ")
     };
     assert_eq!(held("W=4"), "sram 68 true, flash 72 true");
     assert_eq!(held("I=16,O_final=16,W=32"), "sram 136 true, flash 576 false");
@@ -80,7 +95,8 @@ fn place_takes_a_model_with_its_own_element_types() {
 fn a_tensor_of_unknown_size_is_named() {
     let text = format!("{BRANCHES}; found = NonZero y; output found");
     assert!(planned(&text, &[])["notes"].to_string().contains("`found` (NonZero)"));
-    tileplan(["place", &Scratch::new().write("net.onnx", model(&text))]).is_refused(&["net.onnx", "`found` (NonZero)"]);
+    tileplan(["place", &Scratch::new().write("net.onnx", model(&text))])
+        .is_refused(&["net.onnx", "`found` (NonZero)"]);
 }
 
 #[test]
@@ -99,10 +115,17 @@ fn the_layers_are_those_of_map_under_every_objective_and_engine() {
     for objective in ["latency", "energy", "edp", "roofline"] {
         let flags = [&file, "--hardware", &hardware(), "--objective", objective];
         let mapped = solved(&[&["map", "--spatial", "search"], &flags[..]].concat());
-        assert_eq!(solved(&[&["plan"], &flags[..]].concat())["objective"], mapped["objective"], "{objective}");
+        assert_eq!(
+            solved(&[&["plan"], &flags[..]].concat())["objective"],
+            mapped["objective"],
+            "{objective}"
+        );
     }
     for flags in [&[][..], &["--max-latency", "1000"]] {
-        let compared = solved(&[&["compare", "plan", &file, "--hardware", &hardware(), "--work-limit", "100000"], flags].concat());
+        let compared = solved(
+            &[&["compare", "plan", &file, "--hardware", &hardware(), "--work-limit", "100000"], flags]
+                .concat(),
+        );
         assert_eq!((&compared["agree"], compared["results"].as_array().unwrap().len()), (&json!(true), 5));
     }
 }
@@ -117,7 +140,8 @@ fn bad_usage_is_refused() {
     tileplan(["plan", "--engine", "greedy"]).is_refused(&["plan has no engine `greedy`"]);
     tileplan(["plan", "--objective", "edp", "--max-latency", "9"]).is_refused(&["--max-latency", "energy"]);
     tileplan(["plan", "resnet19"]).is_refused(&["did you mean `resnet18`"]);
-    tileplan(["plan", &scratch.write("relu.onnx", model("input x [4]; y = Relu x"))]).is_refused(&["relu.onnx", "no convolution"]);
+    tileplan(["plan", &scratch.write("relu.onnx", model("input x [4]; y = Relu x"))])
+        .is_refused(&["relu.onnx", "no convolution"]);
 }
 
 #[test]
@@ -154,12 +178,27 @@ fn a_saved_result_still_passes_and_no_damaged_one_panics() {
 #[test]
 fn zigzags_networks_are_proved_with_a_mapping_file() {
     let Some(data) = shared("map") else { return };
-    for (network, layers, arena_bytes) in [("resnet18", 21, 2 * 64 * 112 * 112), ("mobilenetv2", 53, 2 * 96 * 112 * 112)] {
+    for (network, layers, arena_bytes) in
+        [("resnet18", 21, 2 * 64 * 112 * 112), ("mobilenetv2", 53, 2 * 96 * 112 * 112)]
+    {
         let [workload, hardware, mapping] =
-            [&format!("workload/{network}.onnx"), "hardware/tpu_like.yaml", "mapping/tpu_like.yaml"].map(|file| format!("{data}/{file}"));
-        let result = solved(&["plan", &workload, "--hardware", &hardware, "--mapping", &mapping, "--time-limit", "300"]);
+            [&format!("workload/{network}.onnx"), "hardware/tpu_like.yaml", "mapping/tpu_like.yaml"]
+                .map(|file| format!("{data}/{file}"));
+        let result = solved(&[
+            "plan",
+            &workload,
+            "--hardware",
+            &hardware,
+            "--mapping",
+            &mapping,
+            "--time-limit",
+            "300",
+        ]);
         assert_eq!((&result["status"], &result["arena"]["status"]), (&json!("optimal"), &json!("optimal")));
-        assert_eq!((figures(&result, "macs").len(), &result["arena"]["objective"]), (layers, &json!(arena_bytes)));
+        assert_eq!(
+            (figures(&result, "macs").len(), &result["arena"]["objective"]),
+            (layers, &json!(arena_bytes))
+        );
         check(&result).exits(0);
     }
 }

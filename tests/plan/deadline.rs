@@ -52,13 +52,19 @@ fn the_least_energy_within_a_deadline_is_that_of_enumeration() {
     let (mut trades, mut open) = (0, 0);
     for seed in 0..6 {
         let mut rng = rng(seed);
-        let mut shapes = [(); 4].map(|()| [[2, 4, 6], [3, 4, 6], [2, 4, 5]].map(|sizes| sizes[rng.random_range(0..3)]));
+        let mut shapes =
+            [(); 4].map(|()| [[2, 4, 6], [3, 4, 6], [2, 4, 5]].map(|sizes| sizes[rng.random_range(0..3)]));
         shapes[3] = shapes[0];
         let file = scratch.write("net.yaml", matmuls(&shapes.map(|sizes| ("layer", sizes))));
-        let mut problem = Problem::new(&Workload::read(file, &Settings::default()).unwrap(), &accelerator, None).unwrap();
+        let mut problem =
+            Problem::new(&Workload::read(file, &Settings::default()).unwrap(), &accelerator, None).unwrap();
         let fastest = plan::solve(problem.clone(), &options).unwrap();
         let front = fastest.layers.iter().zip(shapes).fold(vec![(0.0, 0.0)], |sums, (layer, sizes)| {
-            undominated(iproduct!(sums, all_costs(&layer.problem, sizes)).map(|(a, b)| (a.0 + b.0, a.1 + b.1)).collect())
+            undominated(
+                iproduct!(sums, all_costs(&layer.problem, sizes))
+                    .map(|(a, b)| (a.0 + b.0, a.1 + b.1))
+                    .collect(),
+            )
         });
         assert_relative_eq!(fastest.summary.objective.unwrap().as_f64(), front[0].0, max_relative = 1e-9);
         trades += front.len() - 1;
@@ -67,15 +73,28 @@ fn the_least_energy_within_a_deadline_is_that_of_enumeration() {
             let deadline = (front[0].0 + share * (front[front.len() - 1].0 - front[0].0)).ceil();
             let least = front.iter().rfind(|costs| costs.0 <= deadline).unwrap().1;
             problem.max_latency = Some(deadline as u64);
-            let exact = [Engine::Auto, Engine::Exhaustive].map(|engine| (options.clone().with_engine(engine), true));
+            let exact =
+                [Engine::Auto, Engine::Exhaustive].map(|engine| (options.clone().with_engine(engine), true));
             let hurried = [0, 40, 400].map(|work| (options.clone().with_work_limit(work), false));
-            for (options, is_exact) in exact.into_iter().chain(hurried).chain([(options.clone().with_engine(Engine::Swap), false)]) {
+            for (options, is_exact) in
+                exact.into_iter().chain(hurried).chain([(options.clone().with_engine(Engine::Swap), false)])
+            {
                 let outcome = plan::solve(problem.clone(), &options).unwrap();
-                let (summary, case) = (&outcome.summary, format!("seed {seed}, deadline {deadline}, {options:?}"));
-                assert!(summary.lower_bound.is_none_or(|bound| bound.as_f64() <= least * (1.0 + 1e-9)), "{case}");
-                assert!(summary.status == Status::Optimal || (!is_exact && summary.status != Status::Infeasible), "{case}");
+                let (summary, case) =
+                    (&outcome.summary, format!("seed {seed}, deadline {deadline}, {options:?}"));
+                assert!(
+                    summary.lower_bound.is_none_or(|bound| bound.as_f64() <= least * (1.0 + 1e-9)),
+                    "{case}"
+                );
+                assert!(
+                    summary.status == Status::Optimal || (!is_exact && summary.status != Status::Infeasible),
+                    "{case}"
+                );
                 let Some(energy) = summary.objective.map(|energy| energy.as_f64()) else { continue };
-                assert!(outcome.metrics.unwrap().latency <= deadline && energy >= least * (1.0 - 1e-9), "{case}");
+                assert!(
+                    outcome.metrics.unwrap().latency <= deadline && energy >= least * (1.0 - 1e-9),
+                    "{case}"
+                );
                 assert!(summary.status != Status::Optimal || energy <= least * (1.0 + 1e-6), "{case}");
                 open += usize::from(summary.notes.iter().any(|note| note.contains("incomplete")));
             }
@@ -89,10 +108,19 @@ fn a_deadline_that_cannot_be_met_gets_the_least_latency() {
     let least = planned(BRANCHES, &[])["objective"].as_f64().unwrap();
     let scratch = Scratch::new();
     let (file, too_soon) = (scratch.write("net.onnx", model(BRANCHES)), (least.ceil() - 1.0).to_string());
-    let result = tileplan(["plan", &file, "--hardware", &hardware(), "--max-latency", &too_soon, "--json"]).exits(1).json();
+    let result = tileplan(["plan", &file, "--hardware", &hardware(), "--max-latency", &too_soon, "--json"])
+        .exits(1)
+        .json();
     assert_eq!((&result["status"], &result["objective"]), (&json!("infeasible"), &json!(null)));
-    assert!(result["reason"].as_str().unwrap().contains(&format!("the least latency is {least} cycles")), "{}", result["reason"]);
-    assert_eq!((result["details"]["least_latency"].as_f64(), result["metrics"]["latency"].as_f64()), (Some(least), Some(least)));
+    assert!(
+        result["reason"].as_str().unwrap().contains(&format!("the least latency is {least} cycles")),
+        "{}",
+        result["reason"]
+    );
+    assert_eq!(
+        (result["details"]["least_latency"].as_f64(), result["metrics"]["latency"].as_f64()),
+        (Some(least), Some(least))
+    );
     check(&result).exits(0);
     assert_eq!(planned(BRANCHES, &["--max-latency", &least.ceil().to_string()])["status"], "optimal");
 }
