@@ -1,0 +1,68 @@
+//! Prices the block-cyclic layout of every grid with every transport.
+
+use super::Problem;
+use super::metrics::CyclicTime;
+use super::price::NS_PER_S;
+use super::scenario::Scenario;
+use crate::run::Run;
+use crate::{BoundBy, Error};
+
+/// Times this close, relatively, are tied, and the earlier grid and transport win.
+const TIE: f64 = 1e-9;
+
+pub(super) struct Priced<'a> {
+    pub(super) scenario: Scenario<'a>,
+    pub(super) total_ns: f64,
+}
+
+/// One grid after another, each with all transports.
+pub(super) fn prices(problem: &Problem) -> Result<impl Iterator<Item = Vec<Priced<'_>>>, Error> {
+    let graph = problem.factor.graph()?;
+    Ok(problem.processes.grids().into_iter().map(move |grid| {
+        let with = |transport| Scenario { problem, graph, grid, transport };
+        let any = with(&problem.transports[0]);
+        let traffic = any.traffic(&any.cyclic_owners());
+        let total_ns = |transport| traffic.times(transport).total_s(problem.total) * NS_PER_S;
+        let priced = |transport| Priced { scenario: with(transport), total_ns: total_ns(transport) };
+        problem.transports.iter().map(priced).collect()
+    }))
+}
+
+fn fastest<'a, 'b>(choices: impl IntoIterator<Item = &'b Priced<'a>>) -> Option<&'b Priced<'a>> {
+    choices
+        .into_iter()
+        .reduce(|best, next| if next.total_ns < best.total_ns * (1.0 - TIE) { next } else { best })
+}
+
+/// Offers the fastest block-cyclic plan. Returns all choices, unless the time ran out first.
+pub(super) fn offer_fastest<'a>(run: &Run<'a, Problem>) -> Result<Option<Vec<Priced<'a>>>, Error> {
+    let grid_count = run.problem().processes.grids().len();
+    // A work limit counts nodes and moves; it does not take the starting points away.
+    let clock = run.budget().detached(None);
+    let mut grids = Vec::new();
+    for choices in prices(run.problem())? {
+        grids.push(choices);
+        if clock.is_spent() {
+            break;
+        }
+    }
+    if let Some(Priced { scenario, .. }) = fastest(grids.iter().flatten()) {
+        run.offer(scenario.plan(&scenario.cyclic_owners()));
+    }
+    let listed = grids.iter().filter_map(fastest).map(|Priced { scenario, total_ns }| CyclicTime {
+        grid: scenario.grid,
+        transport: scenario.transport.name.clone(),
+        total_s: total_ns / NS_PER_S,
+    });
+    let listed = listed.collect();
+    run.details(|details| details.cyclic = listed);
+    Ok((grids.len() == grid_count).then(|| grids.into_iter().flatten().collect()))
+}
+
+/// Solves a problem whose layout is block-cyclic.
+pub(super) fn enumerate(run: &Run<Problem>) -> Result<(), Error> {
+    if offer_fastest(run)?.is_some() {
+        run.prove_optimal(BoundBy::Enumeration);
+    }
+    Ok(())
+}

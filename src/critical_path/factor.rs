@@ -1,0 +1,122 @@
+//! The blocks of a lower triangular factor.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::graph::{BlockGraph, Fault};
+use crate::Error;
+
+pub(crate) const MOST_BLOCKS: usize = 16_000_000;
+/// With [`MOST_BLOCKS`], this keeps the work of a whole factor within 64 bits.
+pub(crate) const GREATEST_SIZE: u32 = 1_000_000;
+
+/// A non-empty block of the factor. In JSON it is `[col, row, width, height]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(from = "[u32; 4]", into = "[u32; 4]")]
+#[non_exhaustive]
+pub struct Block {
+    /// The supernode of its columns, from 0.
+    pub col: u32,
+    /// The supernode of its rows, at least `col`.
+    pub row: u32,
+    /// Matrix columns.
+    pub width: u32,
+    /// Non-empty matrix rows.
+    pub height: u32,
+}
+
+impl Block {
+    /// A block; the column comes first, as in the block CSV.
+    pub fn new(col: u32, row: u32, width: u32, height: u32) -> Self {
+        Self { col, row, width, height }
+    }
+
+    /// The words that the model charges for it.
+    pub(crate) fn work_words(self) -> u64 {
+        u64::from(self.width) * u64::from(self.width.max(self.height))
+    }
+}
+
+impl From<[u32; 4]> for Block {
+    fn from([col, row, width, height]: [u32; 4]) -> Self {
+        Self { col, row, width, height }
+    }
+}
+
+impl From<Block> for [u32; 4] {
+    fn from(block: Block) -> Self {
+        [block.col, block.row, block.width, block.height]
+    }
+}
+
+/// A factor's blocks with their DAG. Clones share both. In JSON it is the list of blocks.
+#[derive(Clone, Debug)]
+pub struct Factor(Arc<Parts>);
+
+#[derive(Debug)]
+struct Parts {
+    blocks: Vec<Block>,
+    /// A stored result with faulty blocks still opens, so that the checker can name the fault.
+    graph: Result<BlockGraph, Fault>,
+}
+
+impl Factor {
+    /// A factor of these blocks, in any order.
+    ///
+    /// # Errors
+    /// If there is no block, or one is above the diagonal, empty, repeated or past a limit, or a
+    /// supernode lacks its diagonal block.
+    pub fn new(blocks: Vec<Block>) -> Result<Self, Error> {
+        let factor = Self::unchecked(blocks);
+        factor.graph()?;
+        Ok(factor)
+    }
+
+    /// As [`Self::new`], for blocks that stand on these lines of a file.
+    pub(crate) fn from_lines(blocks: Vec<Block>, lines: &[u64]) -> Result<Self, Error> {
+        let factor = Self::unchecked(blocks);
+        match &factor.0.graph {
+            Ok(_) => Ok(factor),
+            Err(Fault { position: Some(position), error }) => Err(error.clone().at_line(lines[*position])),
+            Err(Fault { error, .. }) => Err(error.clone()),
+        }
+    }
+
+    fn unchecked(blocks: Vec<Block>) -> Self {
+        Self(Arc::new(Parts { graph: BlockGraph::new(&blocks), blocks }))
+    }
+
+    /// The blocks, in the order given.
+    pub fn blocks(&self) -> &[Block] {
+        &self.0.blocks
+    }
+
+    pub(crate) fn graph(&self) -> Result<&BlockGraph, Error> {
+        self.0.graph.as_ref().map_err(|fault| fault.error.clone())
+    }
+}
+
+impl Serialize for Factor {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.blocks().serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Factor {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Vec::deserialize(from).map(Self::unchecked)
+    }
+}
+
+impl JsonSchema for Factor {
+    fn schema_name() -> Cow<'static, str> {
+        "Factor".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        <Vec<Block>>::json_schema(generator)
+    }
+}

@@ -1,0 +1,249 @@
+//! The question, and the plan that answers it.
+
+use std::fmt;
+
+use clap::ValueEnum;
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Factor, Transport};
+use crate::Error;
+use crate::names::display_as_in_json;
+
+pub(crate) const MOST_RANKS: u32 = 1 << 24;
+const MOST_TRANSPORTS: usize = 32;
+/// From this side of the grid on, messages along it travel in a tree.
+const TREE_SIDE: u32 = 8;
+
+/// Process rows by process columns. In JSON it is `[rows, cols]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(from = "[u32; 2]", into = "[u32; 2]")]
+#[schemars(rename = "ProcessGrid")]
+#[non_exhaustive]
+pub struct Grid {
+    /// Process rows, over which broadcasts travel.
+    pub rows: u32,
+    /// Process columns, over which reductions travel.
+    pub cols: u32,
+}
+
+impl Grid {
+    /// A grid of `rows` by `cols` ranks.
+    pub fn new(rows: u32, cols: u32) -> Self {
+        Self { rows, cols }
+    }
+
+    pub(crate) fn ranks(self) -> u32 {
+        self.rows * self.cols
+    }
+
+    pub(crate) fn rank(self, row: u32, col: u32) -> u32 {
+        row * self.cols + col
+    }
+
+    pub(crate) fn broadcasts_by_tree(self) -> bool {
+        self.rows >= TREE_SIDE
+    }
+
+    pub(crate) fn reduces_by_tree(self) -> bool {
+        self.cols >= TREE_SIDE
+    }
+}
+
+impl From<[u32; 2]> for Grid {
+    fn from([rows, cols]: [u32; 2]) -> Self {
+        Self { rows, cols }
+    }
+}
+
+impl From<Grid> for [u32; 2] {
+    fn from(grid: Grid) -> Self {
+        [grid.rows, grid.cols]
+    }
+}
+
+impl fmt::Display for Grid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.rows, self.cols)
+    }
+}
+
+/// The grids that a plan may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Processes {
+    /// This grid.
+    Grid(Grid),
+    /// Any grid of exactly this many ranks.
+    Ranks(u32),
+}
+
+impl Processes {
+    pub(crate) fn rank_count(self) -> u64 {
+        match self {
+            Self::Grid(grid) => u64::from(grid.rows) * u64::from(grid.cols),
+            Self::Ranks(count) => count.into(),
+        }
+    }
+
+    /// With the fewest process rows first.
+    pub(crate) fn grids(self) -> Vec<Grid> {
+        match self {
+            Self::Grid(grid) => vec![grid],
+            Self::Ranks(count) => {
+                let short_sides = (1..=count.isqrt()).filter(|&side| count.is_multiple_of(side));
+                let sides = short_sides.flat_map(|side| [side, count / side]).sorted().dedup();
+                sides.map(|rows| Grid::new(rows, count / rows)).collect()
+            }
+        }
+    }
+
+    pub(crate) fn validate(self) -> Result<(), Error> {
+        match self.rank_count() {
+            0 => Err(Error::input("the number of ranks, and each side of a grid, must be at least 1")),
+            count if count > MOST_RANKS.into() => Err(Error::limit("the number of ranks", count, MOST_RANKS)),
+            _ => Ok(()),
+        }
+    }
+}
+
+macro_rules! choices {
+    ($($(#[$doc:meta])* $name:ident as $schema:literal { $($variants:tt)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
+        #[serde(rename_all = "kebab-case")]
+        #[schemars(rename = $schema)]
+        #[non_exhaustive]
+        pub enum $name { $($variants)* }
+
+        display_as_in_json!($name);
+    )*};
+}
+
+choices! {
+    /// The time to minimise.
+    Total as "SolveTotal" {
+        /// Each level computes, then communicates.
+        #[default]
+        #[value(alias = "no_overlap")]
+        NoOverlap,
+        /// Each level takes the longer of its compute and its communication.
+        Overlap,
+    }
+    /// The owners that a plan may give to blocks.
+    Layout as "SolveLayout" {
+        /// Block-cyclic only.
+        #[default]
+        Cyclic,
+        /// Any process row and any process column for each supernode.
+        Grid,
+        /// Any rank for each block.
+        Free,
+    }
+    /// The formulas for messages.
+    Model as "SolveModel" {
+        /// The published model without its program's defects.
+        #[default]
+        Corrected,
+        /// The figures that the original program prints.
+        Legacy,
+    }
+    /// What counts as one message.
+    Messages as "SolveMessages" {
+        /// Each block on another rank than its diagonal block.
+        #[default]
+        Blocks,
+        /// Each other rank that has such blocks.
+        Ranks,
+    }
+}
+
+/// One forward solve with a factor, and the choices that are open.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "CriticalPath")]
+#[non_exhaustive]
+pub struct Problem {
+    /// The grids to choose from.
+    pub processes: Processes,
+    /// The transports to choose from. Of equal block-cyclic plans, the earlier one wins.
+    pub transports: Vec<Transport>,
+    /// The time to minimise.
+    pub total: Total,
+    /// The owners to choose from.
+    pub layout: Layout,
+    /// The formulas for messages.
+    pub model: Model,
+    /// What counts as one message.
+    pub messages: Messages,
+    /// The blocks.
+    #[serde(rename = "blocks")]
+    pub factor: Factor,
+}
+
+impl Problem {
+    /// The block-cyclic solve in the corrected model, without overlap.
+    pub fn new(factor: Factor, processes: Processes, transports: Vec<Transport>) -> Self {
+        let (total, layout, model, messages) = Default::default();
+        Self { processes, transports, total, layout, model, messages, factor }
+    }
+
+    pub(super) fn refuse_faults(&self) -> Result<(), Error> {
+        self.factor.graph()?;
+        self.processes.validate()?;
+        if self.model == Model::Legacy && self.layout != Layout::Cyclic {
+            return Err(Error::usage(
+                "the legacy model prices block-cyclic layouts only; choose layouts in the corrected model",
+            ));
+        }
+        match self.transports.len() {
+            0 => return Err(Error::input("there is no transport to choose from")),
+            count @ 1.. if count > MOST_TRANSPORTS => {
+                return Err(Error::limit("the number of transports", count, MOST_TRANSPORTS));
+            }
+            _ => {}
+        }
+        if let Some(name) = self.transports.iter().map(|transport| &transport.name).duplicates().next() {
+            return Err(Error::input(format_args!("two transports are called `{name:.40}`; rename one")));
+        }
+        self.transports.iter().try_for_each(|transport| {
+            transport
+                .validate()
+                .map_err(|error| error.in_field(format_args!("transport {:.40}", transport.name)))
+        })
+    }
+}
+
+/// A grid, a transport and the owner of every block.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "CriticalPathPlan")]
+#[non_exhaustive]
+pub struct Plan {
+    /// The grid.
+    pub grid: Grid,
+    /// The name of one of the problem's transports.
+    pub transport: String,
+    /// Each supernode's process row; empty in a free layout. The block at `col`, `row` is on rank
+    /// `rows[row] * grid.cols + cols[col]`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rows: Vec<u32>,
+    /// Each supernode's process column; empty in a free layout.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cols: Vec<u32>,
+    /// `[col, row, rank]` of each block in a free layout; otherwise empty.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ranks: Vec<[u32; 3]>,
+}
+
+impl Plan {
+    /// A plan that gives each supernode a process row and a process column.
+    pub fn on_grid(grid: Grid, transport: impl Into<String>, rows: Vec<u32>, cols: Vec<u32>) -> Self {
+        Self { grid, transport: transport.into(), rows, cols, ranks: Vec::new() }
+    }
+
+    /// A plan that gives each block a rank, as `[col, row, rank]`.
+    pub fn free(grid: Grid, transport: impl Into<String>, ranks: Vec<[u32; 3]>) -> Self {
+        Self { grid, transport: transport.into(), rows: Vec::new(), cols: Vec::new(), ranks }
+    }
+}

@@ -1,0 +1,110 @@
+//! The block CSV: `col,row,rank,width,height`.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use crate::Error;
+use crate::critical_path::{Block, Factor, GREATEST_SIZE, MOST_BLOCKS};
+use crate::formats::number;
+use crate::formats::table::{Row, Rows, column_name};
+
+const SHAPE: &str = "col,row,rank,width,height";
+const FIELD_COUNT: usize = 5;
+const RANK_COLUMN: usize = 2;
+/// What a header may call `col`, `row`, `width` and `height`.
+const NAMES: [&[&str]; 4] = [&["col", "column", "j"], &["row", "i"], &["width", "w"], &["height", "h"]];
+
+/// Where a header puts `col`, `row`, `width` and `height`.
+fn header(row: &Row) -> [Option<usize>; 4] {
+    NAMES.map(|names| {
+        row.cells().position(|cell| column_name(cell).split('_').any(|word| names.contains(&word)))
+    })
+}
+
+/// Four different columns. A title may hold the same words in one cell.
+fn named_columns(row: &Row) -> Option<[usize; 4]> {
+    let [col, row, width, height] = header(row);
+    Some([col?, row?, width?, height?])
+        .filter(|columns| itertools::Itertools::all_unique(&mut columns.iter()))
+}
+
+/// A first line with one bad field is still data, so that it is refused and not skipped as a title.
+fn is_data(row: &Row) -> bool {
+    let numbers = row.cells().filter(|cell| number::integer(cell).is_ok()).count();
+    numbers >= 2 && numbers + 1 >= row.cells().filter(|cell| !cell.is_empty()).count() && !is_comment(row)
+}
+
+fn is_comment(row: &Row) -> bool {
+    row.cell(0).starts_with('#')
+}
+
+pub(super) fn read(text: &str) -> Result<Factor, Error> {
+    let no_blocks = || Error::input(format_args!("there are no blocks; each line must be {SHAPE}"));
+    let mut rows =
+        Rows::find(text, |row| is_data(row) || named_columns(row).is_some()).ok_or_else(no_blocks)?;
+    let (mut blocks, mut lines, mut columns) = (Vec::new(), Vec::new(), None);
+    while let Some(row) = rows.next_row()? {
+        match read_block(row, columns) {
+            Ok(_) if blocks.len() == MOST_BLOCKS => {
+                return Err(
+                    Error::limit("the number of blocks", blocks.len() + 1, MOST_BLOCKS).at_line(row.line)
+                );
+            }
+            Ok(block) => {
+                blocks.push(block);
+                lines.push(row.line);
+            }
+            // Files that were joined end to end repeat their header.
+            Err(error) => match named_columns(row) {
+                Some(named) => columns = Some(named),
+                None if is_comment(row) => {}
+                None => return Err(error.at_line(row.line)),
+            },
+        }
+    }
+    if blocks.is_empty() { Err(no_blocks()) } else { Factor::from_lines(blocks, &lines) }
+}
+
+fn read_block(row: &Row, named: Option<[usize; 4]>) -> Result<Block, Error> {
+    if named.is_none() {
+        if row.width() != FIELD_COUNT {
+            let found = row.width();
+            return Err(Error::input(format_args!(
+                "expected the {FIELD_COUNT} fields {SHAPE}, but found {found}"
+            )));
+        }
+        if !row.cell(RANK_COLUMN).is_empty() {
+            number::integer(row.cell(RANK_COLUMN)).map_err(|error| error.in_field("rank"))?;
+        }
+    }
+    let columns = named.unwrap_or([0, 1, 3, 4]);
+    let field = |index: usize, what: &str, most: u64| {
+        let read = match row.cell(columns[index]) {
+            "" => Err(Error::input("the field is empty")),
+            cell => number::whole(cell),
+        };
+        let limited =
+            read.and_then(
+                |value| if value > most { Err(Error::limit(what, value, most)) } else { Ok(value as u32) },
+            );
+        limited.map_err(|error| error.in_field(NAMES[index][0]))
+    };
+    let (index, size) = (
+        |at| field(at, "the index", MOST_BLOCKS as u64 - 1),
+        |at| field(at, "the size", GREATEST_SIZE.into()),
+    );
+    Ok(Block::new(index(0)?, index(1)?, size(2)?, size(3)?))
+}
+
+/// Without a header, as the original program reads it.
+pub(crate) fn layout_csv(blocks: &[Block], ranks: &[u32]) -> String {
+    blocks.iter().zip(ranks).fold(String::new(), |mut text, (block, rank)| {
+        _ = writeln!(text, "{},{},{rank},{},{}", block.col, block.row, block.width, block.height);
+        text
+    })
+}
+
+pub(crate) fn histogram_csv(histogram: &BTreeMap<u32, u64>) -> String {
+    let lines = histogram.iter().map(|(words, messages)| format!("{words},{messages}\n"));
+    std::iter::once("words,messages\n".into()).chain(lines).collect()
+}
