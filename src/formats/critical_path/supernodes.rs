@@ -31,12 +31,12 @@ struct Supernodes {
 impl Supernodes {
     /// `continues(j)` says whether column `j - 1` has the rows of column `j`, and row `j`.
     fn new(order: usize, max_width: u32, continues: impl Fn(usize) -> bool) -> Self {
-        let (mut of_column, mut starts) = (vec![0; order], vec![0]);
+        let (mut of_column, mut starts) = (vec![0], vec![0]);
         for column in 1..order {
             if column as u32 - starts[starts.len() - 1] == max_width || !continues(column) {
                 starts.push(column as u32);
             }
-            of_column[column] = starts.len() as u32 - 1;
+            of_column.push(starts.len() as u32 - 1);
         }
         starts.push(order as u32);
         Self { of_column, starts }
