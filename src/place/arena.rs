@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::instance::{Instance, Packing};
 use super::{Bottleneck, Closest, Plan, Problem, bound, check};
-use crate::BoundBy;
+use crate::{BoundBy, Cost, Error};
 use crate::budget::Budget;
 use crate::run::Run;
 
@@ -16,12 +16,13 @@ const CHECK_TIME_PER_BUFFER: Duration = Duration::from_nanos(1000);
 const MOST_BUFFERS_FOR_PROGRESS: usize = 5000;
 
 /// Raises the formula bound.
-pub(super) fn prepare(run: &Run<Problem>) {
+pub(super) fn prepare(run: &Run<Problem>) -> Result<(), Error> {
     let buffers = &run.problem().buffers;
     match bound::formula(buffers, &Instance::of_all(buffers)) {
         Some(bottleneck) => raise_bound(run, bottleneck, BoundBy::Formula),
         None => _ = run.raise_bound(0, BoundBy::Formula),
     }
+    Ok(())
 }
 
 fn raise_bound(run: &Run<Problem>, bottleneck: Bottleneck, by: BoundBy) {
@@ -99,9 +100,13 @@ impl<'a> Arena<'a> {
         self.run.problem().capacity
     }
 
+    pub(super) fn bound(&self) -> u64 {
+        self.run.lower_bound().and_then(Cost::as_u64).unwrap_or(0)
+    }
+
     /// The peak below which nothing is gained: the capacity, or else the bound.
     pub(super) fn goal(&self) -> u64 {
-        self.capacity().or_else(|| self.run.lower_bound()?.as_u64()).unwrap_or(0)
+        self.capacity().unwrap_or_else(|| self.bound().max(self.run.problem().enough))
     }
 
     /// The stretch that sets the peak, while that is above the goal and the capacity is not refuted.

@@ -42,8 +42,6 @@ pub(super) struct FirstFit<'a> {
     nodes: Vec<Node>,
     /// Whether some piece covers the node, but not its parent. The other nodes stay empty.
     is_used: Vec<bool>,
-    /// The ranges that [`Self::lowest`] has looked at.
-    pub(super) steps: u64,
 }
 
 impl<'a> FirstFit<'a> {
@@ -53,7 +51,7 @@ impl<'a> FirstFit<'a> {
         for piece in instance.pieces() {
             for_each_cover(leaves, piece.sections(), |node| is_used[node] = true);
         }
-        Self { instance, leaves, nodes: vec![Node::default(); 2 * leaves], is_used, steps: 0 }
+        Self { instance, leaves, nodes: vec![Node::default(); 2 * leaves], is_used }
     }
 
     pub(super) fn clear(&mut self) {
@@ -64,7 +62,7 @@ impl<'a> FirstFit<'a> {
     }
 
     /// The least aligned offset from `from` up at which the item is clear of those placed.
-    pub(super) fn lowest(&mut self, index: usize, from: u64) -> u64 {
+    pub(super) fn lowest(&self, index: usize, from: u64) -> u64 {
         let mut obstacles = Vec::with_capacity(32);
         for piece in self.instance.pieces_of(index) {
             let mut add = |ranges| obstacles.push((ranges, piece.low, piece.high));
@@ -87,11 +85,9 @@ impl<'a> FirstFit<'a> {
                         offset = item.aligned(top - *low);
                     }
                     *ranges = rest;
-                    self.steps += 1;
                 }
                 !ranges.is_empty()
             });
-            self.steps += obstacles.len() as u64;
             if offset == before {
                 return offset;
             }

@@ -1,10 +1,12 @@
 //! Plans without search: first fit and the skyline rule, in several orders. No one order wins.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
 use super::first_fit::{FirstFit, is_out_of_time};
 use super::instance::{Instance, Item, Packing};
-use super::{Buffer, skyline};
+use super::{Buffer, Problem, skyline};
+use crate::Options;
 use crate::budget::Budget;
 
 /// What goes first. Every key falls, and ties go to the later row.
@@ -32,9 +34,9 @@ pub(super) enum Rule {
 const RULES: [Rule; 11] = [
     Rule::Skyline(Order::Life),
     Rule::FirstFit(Order::Size),
+    Rule::Skyline(Order::Area),
     Rule::FirstFit(Order::SizeThenLife),
     Rule::FirstFit(Order::NeighboursTimesSize),
-    Rule::Skyline(Order::Area),
     Rule::FirstFit(Order::Area),
     Rule::Skyline(Order::Neighbours),
     Rule::FirstFit(Order::Neighbours),
@@ -93,6 +95,11 @@ impl Order {
 }
 
 impl Rule {
+    /// If time runs out, the rest are stacked on top.
+    pub(super) fn first_fit(order: Order, instance: &Instance, budget: &Budget) -> Packing {
+        Self::FirstFit(order).pack(instance, u64::MAX, budget).expect("there is no limit on the peak")
+    }
+
     /// `None` if the peak would pass `most`, or the rule does not apply.
     pub(super) fn pack(self, instance: &Instance, most: u64, budget: &Budget) -> Option<Packing> {
         match self {
@@ -103,9 +110,18 @@ impl Rule {
     }
 }
 
-/// First fit by falling size. If time runs out, the rest are stacked on top.
-pub(super) fn by_size(instance: &Instance, budget: &Budget) -> Packing {
-    Rule::FirstFit(Order::Size).pack(instance, u64::MAX, budget).expect("there is no limit on the peak")
+impl Problem {
+    /// The peak of TensorFlow Lite Micro's planner, for a valid problem.
+    pub(crate) fn peak_of_greedy_by_size(&self) -> u64 {
+        let unhurried = Budget::new(&Options::default().with_time_limit(Duration::MAX));
+        Rule::first_fit(Order::Size, &Instance::of_all(&self.buffers), &unhurried).peak
+    }
+}
+
+/// First fit in the order of these offsets. If they are valid, it puts no item higher.
+pub(super) fn following(instance: &Instance, offsets: &[u64], budget: &Budget) -> Packing {
+    let order = sorted_by(instance, |index, _| Reverse(offsets[index]));
+    FirstFit::new(instance).pack(&order, u64::MAX, budget).expect("there is no limit on the peak")
 }
 
 /// Plans that start from the hints: one keeps each hint that is clear, one keeps only their order.
@@ -140,5 +156,5 @@ pub(super) fn best(instance: &Instance, buffers: &[Buffer], goal: u64, budget: &
         let packings = budget.parallel(rules.len(), |rule, budget| rules[rule].pack(instance, most, budget));
         best = packings.into_iter().flatten().fold(best, keep_lower);
     }
-    best.unwrap_or_else(|| by_size(instance, budget))
+    best.unwrap_or_else(|| Rule::first_fit(Order::Size, instance, budget))
 }

@@ -6,6 +6,9 @@
 //!
 //! ```
 //! use tileplan::place::{self, Buffer, Problem};
+pub use triples::{Allocation, allocate};
+
+pub(crate) use problem::USUAL_ACCESSES;
 //! use tileplan::{Options, Status};
 //!
 //! let problem = Problem::new([
@@ -23,12 +26,19 @@ mod arena;
 mod auto;
 mod bound;
 mod check;
+mod exhaustive;
 mod first_fit;
 mod greedy;
 mod instance;
+mod knobs;
+mod milp;
+mod pools;
 mod problem;
 mod profile;
+mod search;
 mod skyline;
+mod swap;
+mod triples;
 pub(crate) mod validate;
 
 pub use problem::{Bottleneck, Buffer, Closest, Details, Gap, Metrics, Plan, Pool, PoolUse, Problem};
@@ -63,18 +73,27 @@ impl Planner for Problem {
 }
 
 impl Solver for Problem {
-    const ENGINES: &'static [(Engine, EngineFn<Self>)] = &[(Engine::Auto, auto::run)];
+    const ENGINES: &'static [(Engine, EngineFn<Self>)] = &[
+        (Engine::Auto, |run| by_kind(run, auto::run, pools::run_auto)),
+        (Engine::Milp, |run| by_kind(run, milp::run, pools::run_milp)),
+        (Engine::Exhaustive, |run| by_kind(run, exhaustive::run, pools::run_exhaustive)),
+        (Engine::Swap, |run| by_kind(run, swap::run, pools::run_swap)),
+        (Engine::Search, |run| by_kind(run, auto::run_search, pools::run_search)),
+    ];
 
     fn unit(&self) -> &str {
         if self.pools.is_empty() { "bytes" } else { "cycles" }
     }
 
     fn prepare(run: &Run<Self>) -> Result<(), Error> {
-        arena::prepare(run);
-        Ok(())
+        by_kind(run, arena::prepare, pools::prepare)
     }
 
-    fn integer_model(&self, _budget: &Budget) -> Result<crate::milp::Model, Error> {
-        Err(Error::usage("place has no integer model yet"))
+    fn integer_model(&self, budget: &Budget) -> Result<crate::milp::Model, Error> {
+        if self.pools.is_empty() { milp::whole_model(self, budget) } else { pools::integer_model(self) }
     }
+}
+
+fn by_kind(run: &Run<Problem>, for_arena: EngineFn<Problem>, for_pools: EngineFn<Problem>) -> Result<(), Error> {
+    if run.problem().pools.is_empty() { for_arena(run) } else { for_pools(run) }
 }

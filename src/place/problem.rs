@@ -24,12 +24,15 @@ pub struct Problem {
     /// If there are any, each buffer gets one of them, and the objective is transfer cycles.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pools: Vec<Pool>,
+    /// A peak at which the search may stop, though a higher one is valid too.
+    #[serde(skip)]
+    pub(super) enough: u64,
 }
 
 impl Problem {
     /// Asks for the least peak of one arena.
     pub fn new(buffers: impl IntoIterator<Item = Buffer>) -> Self {
-        Self { buffers: buffers.into_iter().collect(), capacity: None, pools: Vec::new() }
+        Self { buffers: buffers.into_iter().collect(), capacity: None, pools: Vec::new(), enough: 0 }
     }
 
     /// Asks for any plan within this many bytes.

@@ -1,0 +1,87 @@
+//! What `tileplan place` does differently for a TensorFlow Lite model.
+
+use crate::budget::Budget;
+use crate::formats::place::tflite::Layout;
+use crate::formats::source::Source;
+use crate::place::{Plan, Problem};
+use crate::planner::{Solver, solve_within};
+use crate::report::figure;
+use crate::run::{Findings, Run};
+use crate::{Engine, Error, Outcome};
+
+const UNCOUNTED: &str = "kernel scratch buffers and the arena's persistent tail are not counted; the runtime \
+                         adds them, so measure the arena on the target";
+
+pub(super) struct Model {
+    source: Source,
+    layout: Layout,
+    /// What the runtime reaches without a plan.
+    greedy_peak: u64,
+}
+
+impl Model {
+    /// `problem` is the model's own, before any flag has changed it.
+    pub(super) fn new(source: Source, layout: Layout, problem: &Problem) -> Self {
+        Self { source, layout, greedy_peak: problem.peak_of_greedy_by_size() }
+    }
+
+    /// The peak of the tensors that the model's own plan pins. With pools that plan has no say.
+    fn own_peak(&self, problem: &Problem) -> Option<u64> {
+        let offsets = self.layout.own_plan.as_ref().filter(|_| problem.pools.is_empty())?;
+        let tops = problem.buffers.iter().zip(offsets).filter_map(|(buffer, offset)| Some((*offset)? + buffer.size));
+        Some(tops.max().unwrap_or(0))
+    }
+
+    pub(super) fn own_plan_serves(&self, problem: &Problem) -> bool {
+        self.own_peak(problem).is_some_and(|peak| problem.capacity.is_none_or(|capacity| peak <= capacity))
+    }
+
+    fn beats_greedy(&self, outcome: &Outcome<Problem>) -> bool {
+        outcome.metrics.as_ref().is_some_and(|metrics| metrics.peak < self.greedy_peak)
+    }
+
+    pub(super) fn solve(&self, problem: Problem, engine: Engine, budget: &Budget) -> Result<Outcome<Problem>, Error> {
+        let is_planned = self.own_peak(&problem).is_some();
+        let mut outcome =
+            if is_planned { self.report_own_plan(problem, engine, budget)? } else { solve_within(problem, engine, budget)? };
+        if !is_planned && outcome.plan.is_some() && outcome.problem.pools.is_empty() {
+            let greedy = figure::count(self.greedy_peak);
+            outcome.summary.notes.push(match self.beats_greedy(&outcome) {
+                true => format!("the runtime's own greedy needs {greedy} bytes; --output FILE.tflite attaches this plan"),
+                false => format!("the runtime's own greedy needs only {greedy} bytes, so no plan is attached to a .tflite copy"),
+            });
+        }
+        outcome.summary.notes.push(UNCOUNTED.into());
+        Ok(outcome)
+    }
+
+    /// Has the checker, and no engine, look at the model's own plan.
+    fn report_own_plan(&self, problem: Problem, engine: Engine, budget: &Budget) -> Result<Outcome<Problem>, Error> {
+        let findings = Findings::default();
+        let run = Run::new(&problem, &findings, budget);
+        let peak = figure::count(self.own_peak(&problem).unwrap_or(0));
+        run.note(format_args!("the model already has an offline plan, which reaches {peak} bytes; it is not replanned"));
+        let offsets: Option<Vec<u64>> = self.layout.own_plan.iter().flatten().copied().collect();
+        match offsets.map(|offsets| run.try_offer(Plan::new(offsets))) {
+            Some(Ok(_)) => Problem::prepare(&run)?,
+            Some(Err(violation)) => run.note(format_args!(
+                "that plan is not confirmed, though an NPU compiler may overlap tensors on purpose: {violation}"
+            )),
+            None => run.note("that plan leaves some tensors to the runtime"),
+        }
+        Ok(findings.into_outcome(problem, engine))
+    }
+
+    pub(super) fn facts(&self, problem: &Problem) -> Vec<(&'static str, String)> {
+        let (label, peak) = self.own_peak(problem).map_or(("runtime's greedy", self.greedy_peak), |peak| ("its own plan", peak));
+        vec![(label, format!("{} bytes", figure::count(peak)))]
+    }
+
+    /// The model with the plan attached if that gains anything, and otherwise as it is.
+    pub(super) fn copy(&self, outcome: &Outcome<Problem>) -> Result<Vec<u8>, Error> {
+        match outcome.plan.as_ref().filter(|_| self.layout.own_plan.is_none() && self.beats_greedy(outcome)) {
+            Some(plan) => self.layout.attach(self.source.bytes(), &plan.offsets),
+            None => Ok(self.source.bytes().to_vec()),
+        }
+    }
+}

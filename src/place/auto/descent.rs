@@ -1,0 +1,90 @@
+//! The lanes that search a whole stretch: at the goal itself, and just under the best peak.
+
+use std::sync::Arc;
+
+use rand_chacha::ChaCha8Rng;
+
+use super::{Finding, Lane, Task, cores};
+use crate::budget::Budget;
+use crate::place::search::{Answer, Search, Space};
+use crate::place::knobs::tune;
+
+/// A search that is built at its first turn, and kept from one capacity to the next.
+struct Resumable {
+    space: Arc<Space>,
+    rng: ChaCha8Rng,
+    search: Option<Search>,
+}
+
+impl Resumable {
+    fn at(&mut self, capacity: u64) -> &mut Search {
+        let search = self.search.get_or_insert_with(|| Search::new(self.space.clone(), capacity, self.rng.clone()));
+        if search.capacity() != capacity {
+            search.set_capacity(capacity);
+        }
+        search
+    }
+}
+
+fn finding(answer: Answer, capacity: u64, task: &Task, budget: &Budget) -> Option<Finding> {
+    match answer {
+        Answer::Fits(packing) => Some(Finding::Packing(packing)),
+        Answer::Refuted(core) => Some(cores::bound(task.instance.subset(core), capacity, task.best.peak, budget)),
+        Answer::Exhausted => Some(Finding::Done),
+        Answer::Paused => None,
+    }
+}
+
+/// Searches at the goal. With no slack the pruning is strongest, so this often wins outright.
+pub(super) struct Probe(Resumable);
+
+impl Probe {
+    pub(super) fn new(space: Arc<Space>, rng: ChaCha8Rng) -> Self {
+        Self(Resumable { space, rng, search: None })
+    }
+}
+
+impl Lane for Probe {
+    fn take_turn(&mut self, task: &Task, budget: &Budget) -> Option<Finding> {
+        finding(self.0.at(task.goal).run(budget), task.goal, task, budget)
+    }
+}
+
+/// Searches a step under the best peak, with a smaller step after each failure.
+pub(super) struct Descent {
+    search: Resumable,
+    /// The step is the gap to the goal, halved this often.
+    halvings: u32,
+    turns_at_step: u64,
+}
+
+impl Descent {
+    pub(super) fn new(space: Arc<Space>, rng: ChaCha8Rng) -> Self {
+        Self { search: Resumable { space, rng, search: None }, halvings: 1, turns_at_step: 0 }
+    }
+}
+
+impl Lane for Descent {
+    fn take_turn(&mut self, task: &Task, budget: &Budget) -> Option<Finding> {
+        let step = ((task.best.peak - task.goal) >> self.halvings).max(1);
+        let capacity = task.best.peak - step;
+        let search = self.search.at(capacity);
+        search.follow(task.best);
+        let answer = search.run(budget);
+        self.turns_at_step += 1;
+        match answer {
+            Answer::Exhausted if step > 1 => self.halvings += 1,
+            Answer::Paused if self.turns_at_step > tune("TURNS", 0.0) as u64 + task.instance.len() as u64 / 1000 => {
+                self.halvings = if self.halvings >= tune("HALV", 7.0) as u32 { 63 } else { self.halvings + 1 };
+                self.turns_at_step = 0;
+            }
+            Answer::Paused => {}
+            answer => {
+                self.turns_at_step = 0;
+                if self.halvings == 63 { self.halvings = 4; }
+                return finding(answer, capacity, task, budget);
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,135 @@
+//! Where to branch, and which item to try first. None of this bears on a proof, except that the
+//! section must lie in a valley: a run of equal floors with higher ones on both sides.
+
+use std::ops::Range;
+
+use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+
+use super::space::{Level, Space};
+use super::state::{GONE, State};
+use crate::place::knobs::tune;
+
+pub(super) struct Chooser {
+    /// How often each section has failed lately, plus 1.
+    pub(super) weights: Vec<f32>,
+    /// The bits of a positive float, which order as it does; `u32::MAX` outside the valleys.
+    scores: Vec<u32>,
+    /// The sections that have changed since they were scored.
+    stale: Range<usize>,
+    per_level: f32,
+    priorities: Vec<f32>,
+    /// An offset for each item to prefer, or none.
+    pub(super) guide: Vec<Level>,
+    guide_bonus: f32,
+    rng: ChaCha8Rng,
+    k: [f32; 6],
+}
+
+pub(super) fn hull(one: Range<usize>, other: Range<usize>) -> Range<usize> {
+    if one.is_empty() { other } else { one.start.min(other.start)..one.end.max(other.end) }
+}
+
+impl Chooser {
+    pub(super) fn new(space: &Space, rng: ChaCha8Rng) -> Self {
+        let sections = space.instance.section_count();
+        Self {
+            weights: vec![1.0; sections],
+            scores: vec![u32::MAX; sections],
+            stale: 0..sections,
+            per_level: 0.0,
+            priorities: Vec::new(),
+            guide: Vec::new(),
+            guide_bonus: 0.0,
+            rng,
+            k: [tune("K0", 0.9), tune("KS", 20.0), tune("FLUSH", 1.0), tune("LEVEL", 0.5), tune("KE", 1.0), tune("KH", 0.0)],
+        }
+    }
+
+    /// Prepares the descent of this number, counted from 0. The key of the items' order rotates.
+    pub(super) fn restart(&mut self, space: &Space, capacity: u64, number: u64) {
+        self.per_level = space.unit as f32 / capacity.max(1) as f32;
+        self.stale = 0..self.scores.len();
+        let decay = tune("DECAY", 0.7);
+        for weight in &mut self.weights {
+            *weight = 1.0 + (*weight - 1.0) * decay;
+        }
+        let noise = if number < 3 { 0.0 } else { tune("NOISE", 0.7) };
+        let keyw = tune("KEYW", 0.5);
+        self.guide_bonus = if number % tune("GP", 2.0) as u64 == 0 { tune("GUIDE", 100.0) * self.per_level } else { 0.0 };
+        self.priorities.clear();
+        for item in &space.instance.items {
+            let sections = item.sections().len() as f32;
+            let key = [item.life as f32, sections * item.size as f32, sections][number as usize % 3];
+            let spread = self.rng.random::<f32>() - self.rng.random::<f32>();
+            self.priorities.push(keyw * (key.ln() + noise * spread));
+        }
+    }
+
+    pub(super) fn touch(&mut self, sections: Range<usize>) {
+        if !sections.is_empty() {
+            self.stale = hull(self.stale.clone(), sections);
+        }
+    }
+
+    /// The run of equal floors around a section. It ends where no unplaced item crosses.
+    fn run_around(state: &State, section: usize) -> Range<usize> {
+        let sections = &state.sections;
+        let continues = |next: usize| sections[next].entering > 0 && sections[next].floor == sections[next - 1].floor;
+        let start = (1..=section).rev().find(|&next| !continues(next)).unwrap_or(0);
+        start..(section + 1..sections.len()).find(|&next| !continues(next)).unwrap_or(sections.len())
+    }
+
+    /// The floors left and right of a run; [`GONE`] where no unplaced item crosses.
+    fn walls(state: &State, run: &Range<usize>) -> [Level; 2] {
+        let is_crossed = |edge: usize| state.sections.get(edge).is_some_and(|section| section.entering > 0);
+        let left = if is_crossed(run.start) { state.sections[run.start - 1].floor } else { GONE };
+        [left, if is_crossed(run.end) { state.sections[run.end].floor } else { GONE }]
+    }
+
+    /// Few choices, little slack and many failures make a section urgent.
+    pub(super) fn section(&mut self, state: &mut State) -> usize {
+        let stale = std::mem::take(&mut self.stale);
+        let mut next = stale.start.saturating_sub(1);
+        while next < self.scores.len().min(stale.end + 1) {
+            let run = Self::run_around(state, next);
+            let floor = state.sections[next].floor;
+            state.visits += 2 * run.len() as u64;
+            next = run.end;
+            if Self::walls(state, &run).iter().any(|&wall| wall <= floor) {
+                self.scores[run].fill(u32::MAX);
+                continue;
+            }
+            for index in run {
+                let section = &state.sections[index];
+                let may_stay_empty = f32::from(section.highest_floor > floor);
+                let slack = (section.highest_floor - floor) as f32 * self.per_level;
+                let branches = section.on_floor as f32 + may_stay_empty - self.k[0];
+                self.scores[index] = (branches * (1.0 + self.k[4] * may_stay_empty + self.k[1] * slack) * (1.0 + self.k[5] * floor as f32 * self.per_level) / self.weights[index]).to_bits();
+            }
+        }
+        state.visits += self.scores.len() as u64 / 4;
+        let least = self.scores.iter().copied().min();
+        self.scores.iter().position(|&score| Some(score) == least).unwrap_or(0)
+    }
+
+    /// Sorts slabs on the section's floor, the most promising first: the long and large, and those
+    /// that leave the skyline with fewer steps.
+    pub(super) fn rank(&self, space: &Space, state: &State, section: usize, slabs: &mut [u32]) {
+        if slabs.len() < 2 {
+            return;
+        }
+        let valley = Self::run_around(state, section);
+        let [left, right] = Self::walls(state, &valley);
+        let merit = |index: u32| {
+            let (slab, (bottom, height)) = (space.slabs[index as usize], state.extents[index as usize]);
+            let fit = |is_flush: bool, wall: Level| f32::from(is_flush) * (self.k[2] + self.k[3] * f32::from(bottom + height == wall));
+            let too_low = self.guide.get(slab.item as usize).map_or(0, |&guide| guide - bottom);
+            self.priorities[slab.item as usize]
+                + fit(slab.first as usize == valley.start, left)
+                + fit(slab.end as usize == valley.end, right)
+                - too_low as f32 * self.guide_bonus
+        };
+        slabs.sort_unstable_by(|&one, &other| merit(other).total_cmp(&merit(one)).then(one.cmp(&other)));
+    }
+}
