@@ -57,7 +57,8 @@ fn alignment(text: &str) -> Result<u64, Error> {
 
 /// Abseil's notation, or plain seconds.
 fn duration(text: &str) -> Result<Duration, String> {
-    const UNITS: [(&str, f64); 6] = [("ns", 1e-9), ("us", 1e-6), ("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
+    const UNITS: [(&str, f64); 6] =
+        [("ns", 1e-9), ("us", 1e-6), ("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
     let in_units = || {
         let (mut rest, mut seconds) = (text.trim(), None);
         while !rest.is_empty() {
@@ -68,7 +69,9 @@ fn duration(text: &str) -> Result<Duration, String> {
         }
         Duration::try_from_secs_f64(seconds?).ok()
     };
-    in_units().or(flags::seconds(text).ok()).ok_or_else(|| "expected a time such as 10s, 500ms or 1m30s".into())
+    in_units()
+        .or(flags::seconds(text).ok())
+        .ok_or_else(|| "expected a time such as 10s, 500ms or 1m30s".into())
 }
 
 impl Arguments {
@@ -105,7 +108,11 @@ impl Command for Arguments {
     }
 
     fn own_formats(&self) -> &'static [&'static str] {
-        if extension_of(self.path()) == "tflite" && self.pools.is_none() { &["csv", "tflite"] } else { &["csv"] }
+        if extension_of(self.path()) == "tflite" && self.pools.is_none() {
+            &["csv", "tflite"]
+        } else {
+            &["csv"]
+        }
     }
 
     fn adjust(&self, options: &mut Options) {
@@ -153,7 +160,8 @@ impl Job for Loaded {
         outcome.summary.notes.extend(self.notes.iter().cloned());
         if let Some(closest) = &outcome.details.closest {
             let peak = report::figure::count(closest.peak);
-            let note = format!("the closest plan needs {peak} bytes; the JSON result and the picture hold it");
+            let note =
+                format!("the closest plan needs {peak} bytes; the JSON result and the picture hold it");
             outcome.summary.notes.push(note);
         }
         Ok(Box::new(Placed { name: self.name.clone(), outcome, model: self.model.clone() }))
@@ -176,7 +184,8 @@ impl Report for Placed {
     }
 
     fn is_success(&self) -> bool {
-        self.outcome.plan.is_some() || self.model.as_ref().is_some_and(|model| model.own_plan_serves(&self.outcome.problem))
+        self.outcome.plan.is_some()
+            || self.model.as_ref().is_some_and(|model| model.own_plan_serves(&self.outcome.problem))
     }
 
     fn json(&self) -> &dyn Json {
@@ -194,7 +203,9 @@ impl Report for Placed {
 
     fn file(&self, kind: &str) -> Result<Option<Vec<u8>>, Error> {
         match &self.model {
-            Some(model) if kind == "tflite" => self.is_success().then(|| model.copy(&self.outcome)).transpose(),
+            Some(model) if kind == "tflite" => {
+                self.is_success().then(|| model.copy(&self.outcome)).transpose()
+            }
             _ => self.outcome.plan.as_ref().map(|plan| csv::write(&self.outcome.problem, plan)).transpose(),
         }
     }

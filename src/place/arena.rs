@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::instance::{Instance, Packing};
 use super::{Bottleneck, Closest, Plan, Problem, bound, check};
-use crate::{BoundBy, Cost, Error};
 use crate::budget::Budget;
 use crate::run::Run;
+use crate::{BoundBy, Cost, Error};
 
 /// What the final check of a plan is expected to take.
 const CHECK_TIME_PER_BUFFER: Duration = Duration::from_nanos(1000);

@@ -3,10 +3,10 @@
 //! First fit in the order of a best plan's offsets puts no buffer higher than that plan does, so
 //! trying every order is exact. Where windows can interlock that fails, and every offset is tried.
 
+use super::Problem;
 use super::arena;
 use super::greedy::{Order, Rule};
 use super::instance::{Instance, Packing};
-use super::Problem;
 use crate::budget::{Budget, Meter};
 use crate::run::Run;
 use crate::{BoundBy, Error};
@@ -36,7 +36,9 @@ pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
             arena.improve(stretch, best);
         }
         if largest >= REMARKABLE && arena.worst().is_some() {
-            run.note(format_args!("the largest stretch of time has about 10^{largest:.0} plans, too many to enumerate"));
+            run.note(format_args!(
+                "the largest stretch of time has about 10^{largest:.0} plans, too many to enumerate"
+            ));
         }
         Ok(())
     })
@@ -63,7 +65,8 @@ pub(super) fn enumerate(instance: &Instance, best: &mut Packing, goal: u64, budg
     let pinned = order.len();
     order.extend(free);
     let (offsets, unit) = (best.offsets.clone(), instance.unit());
-    let mut walk = Walk { instance, order, offsets, unit, ceiling: best.peak, best, goal, meter: budget.meter() };
+    let mut walk =
+        Walk { instance, order, offsets, unit, ceiling: best.peak, best, goal, meter: budget.meter() };
     if instance.can_interlock() { walk.every_offset(pinned) } else { walk.every_order(pinned) }
 }
 
@@ -86,8 +89,9 @@ impl Walk<'_> {
         self.order[..turn].iter().find_map(|&other| {
             let base = self.offsets[other];
             let mut meetings = self.instance.meetings(self.order[turn], other);
-            let (own, theirs) =
-                meetings.find(|(own, theirs)| offset + own.low < base + theirs.high && base + theirs.low < offset + own.high)?;
+            let (own, theirs) = meetings.find(|(own, theirs)| {
+                offset + own.low < base + theirs.high && base + theirs.low < offset + own.high
+            })?;
             Some(base + theirs.high - own.low)
         })
     }

@@ -136,7 +136,11 @@ impl<'a> Encoding<'a> {
         for (index, item) in instance.items.iter().enumerate() {
             let (least, most) = item.pin.map_or((0, known_peak - item.size), |pin| (pin, pin));
             let offset = model.continuous(format_args!("offset_{}", name(index)), units(least), units(most));
-            model.at_most(format_args!("top_{}", name(index)), [(offset, 1.0), (peak, -1.0)], -units(item.size));
+            model.at_most(
+                format_args!("top_{}", name(index)),
+                [(offset, 1.0), (peak, -1.0)],
+                -units(item.size),
+            );
             if item.alignment > unit {
                 let most = (most / item.alignment) as f64;
                 let multiple = model.integer(format_args!("multiple_{}", name(index)), 0.0, most);
@@ -151,7 +155,8 @@ impl<'a> Encoding<'a> {
         for (index, (_, piece)) in parts.iter().enumerate() {
             sections[piece.sections()].iter_mut().for_each(|section| section.push(index));
         }
-        let mut encoding = Self { instance, model, unit, peak, offsets, multiples, parts, below: BTreeMap::new() };
+        let mut encoding =
+            Self { instance, model, unit, peak, offsets, multiples, parts, below: BTreeMap::new() };
         for (section, moment) in sections.iter().zip(&instance.moments) {
             for (position, &one) in section.iter().enumerate() {
                 for &other in &section[position + 1..] {
@@ -182,9 +187,17 @@ impl<'a> Encoding<'a> {
         let ((p_item, p), (q_item, q)) = (self.parts[one], self.parts[other]);
         let (x_p, x_q) = (self.offsets[p_item], self.offsets[q_item]);
         let limit = big + self.units(q.low) - self.units(p.high);
-        self.model.at_most(format_args!("{p_name}_under_{q_name}"), [(x_p, 1.0), (x_q, -1.0), (z, big)], limit);
+        self.model.at_most(
+            format_args!("{p_name}_under_{q_name}"),
+            [(x_p, 1.0), (x_q, -1.0), (z, big)],
+            limit,
+        );
         let limit = self.units(p.low) - self.units(q.high);
-        self.model.at_most(format_args!("{q_name}_under_{p_name}"), [(x_q, 1.0), (x_p, -1.0), (z, -big)], limit);
+        self.model.at_most(
+            format_args!("{q_name}_under_{p_name}"),
+            [(x_q, 1.0), (x_p, -1.0), (z, -big)],
+            limit,
+        );
     }
 
     fn add_clique_rows(&mut self, part: usize, section: &[usize], moment: i64, buffers: &[Buffer]) {
@@ -192,7 +205,10 @@ impl<'a> Encoding<'a> {
         let (mut terms, mut fixed, mut total) = (Vec::new(), 0.0, 0.0);
         for &other in section.iter().filter(|&&other| other != part) {
             let bytes = self.units(self.parts[other].1.bytes());
-            terms.push((self.below[&(part.min(other), part.max(other))], if part < other { bytes } else { -bytes }));
+            terms.push((
+                self.below[&(part.min(other), part.max(other))],
+                if part < other { bytes } else { -bytes },
+            ));
             fixed += if part < other { 0.0 } else { bytes };
             total += bytes;
         }
@@ -225,11 +241,17 @@ impl<'a> Encoding<'a> {
     /// each other or a pin.
     fn decode(&self, solution: &Solution) -> Option<Packing> {
         let orient = |(&(one, other), &z): (&(usize, usize), &Column)| {
-            if solution.is_set(z) { (self.parts[one], self.parts[other]) } else { (self.parts[other], self.parts[one]) }
+            if solution.is_set(z) {
+                (self.parts[one], self.parts[other])
+            } else {
+                (self.parts[other], self.parts[one])
+            }
         };
         let mut orders: Vec<(Part, Part)> = self.below.iter().map(orient).collect();
         // In this order one pass nearly always settles all.
-        orders.sort_by(|one, other| solution[self.offsets[one.0.0]].total_cmp(&solution[self.offsets[other.0.0]]));
+        orders.sort_by(|one, other| {
+            solution[self.offsets[one.0.0]].total_cmp(&solution[self.offsets[other.0.0]])
+        });
         let items = &self.instance.items;
         let mut offsets: Vec<u64> = items.iter().map(|item| item.pin.unwrap_or(0)).collect();
         let most = (solution[self.peak] as u64 + 1).saturating_mul(2 * self.unit).min(i64::MAX as u64);

@@ -6,9 +6,6 @@
 //!
 //! ```
 //! use tileplan::place::{self, Buffer, Problem};
-pub use triples::{Allocation, allocate};
-
-pub(crate) use problem::USUAL_ACCESSES;
 //! use tileplan::{Options, Status};
 //!
 //! let problem = Problem::new([
@@ -42,6 +39,9 @@ mod triples;
 pub(crate) mod validate;
 
 pub use problem::{Bottleneck, Buffer, Closest, Details, Gap, Metrics, Plan, Pool, PoolUse, Problem};
+pub use triples::{Allocation, allocate};
+
+pub(crate) use problem::USUAL_ACCESSES;
 
 use crate::budget::Budget;
 use crate::planner::{self, EngineFn, Solver};
@@ -94,6 +94,10 @@ impl Solver for Problem {
     }
 }
 
-fn by_kind(run: &Run<Problem>, for_arena: EngineFn<Problem>, for_pools: EngineFn<Problem>) -> Result<(), Error> {
+fn by_kind(
+    run: &Run<Problem>,
+    for_arena: EngineFn<Problem>,
+    for_pools: EngineFn<Problem>,
+) -> Result<(), Error> {
     if run.problem().pools.is_empty() { for_arena(run) } else { for_pools(run) }
 }

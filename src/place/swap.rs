@@ -4,11 +4,11 @@
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
+use super::Problem;
 use super::arena;
 use super::first_fit::FirstFit;
 use super::greedy::{Order, Rule};
 use super::instance::{Instance, Packing};
-use super::Problem;
 use crate::Error;
 use crate::budget::Budget;
 use crate::run::Run;

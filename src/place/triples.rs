@@ -35,8 +35,9 @@ pub fn allocate(triples: &[u32], available_size: u64, options: &Options) -> Resu
         return Err(Error::input("the length of the list of (start, end, size) is not a multiple of 3"));
     }
     let buffers = triples.iter().enumerate();
-    let buffers =
-        buffers.map(|(index, &[start, end, size])| Buffer::new(index, start.into()..i64::from(end) + 1, size.into()));
+    let buffers = buffers.map(|(index, &[start, end, size])| {
+        Buffer::new(index, start.into()..i64::from(end) + 1, size.into())
+    });
     let outcome = super::solve(Problem { enough: available_size, ..Problem::new(buffers) }, options)?;
     match (outcome.plan, outcome.metrics, outcome.summary.lower_bound.and_then(crate::Cost::as_u64)) {
         (Some(plan), Some(metrics), Some(lower_bound)) => {

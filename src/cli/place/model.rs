@@ -28,7 +28,8 @@ impl Model {
     /// The peak of the tensors that the model's own plan pins. With pools that plan has no say.
     fn own_peak(&self, problem: &Problem) -> Option<u64> {
         let offsets = self.layout.own_plan.as_ref().filter(|_| problem.pools.is_empty())?;
-        let tops = problem.buffers.iter().zip(offsets).filter_map(|(buffer, offset)| Some((*offset)? + buffer.size));
+        let tops =
+            problem.buffers.iter().zip(offsets).filter_map(|(buffer, offset)| Some((*offset)? + buffer.size));
         Some(tops.max().unwrap_or(0))
     }
 
@@ -40,10 +41,18 @@ impl Model {
         outcome.metrics.as_ref().is_some_and(|metrics| metrics.peak < self.greedy_peak)
     }
 
-    pub(super) fn solve(&self, problem: Problem, engine: Engine, budget: &Budget) -> Result<Outcome<Problem>, Error> {
+    pub(super) fn solve(
+        &self,
+        problem: Problem,
+        engine: Engine,
+        budget: &Budget,
+    ) -> Result<Outcome<Problem>, Error> {
         let is_planned = self.own_peak(&problem).is_some();
-        let mut outcome =
-            if is_planned { self.report_own_plan(problem, engine, budget)? } else { solve_within(problem, engine, budget)? };
+        let mut outcome = if is_planned {
+            self.report_own_plan(problem, engine, budget)?
+        } else {
+            solve_within(problem, engine, budget)?
+        };
         if !is_planned && outcome.plan.is_some() && outcome.problem.pools.is_empty() {
             let greedy = figure::count(self.greedy_peak);
             outcome.summary.notes.push(match self.beats_greedy(&outcome) {
@@ -56,11 +65,18 @@ impl Model {
     }
 
     /// Has the checker, and no engine, look at the model's own plan.
-    fn report_own_plan(&self, problem: Problem, engine: Engine, budget: &Budget) -> Result<Outcome<Problem>, Error> {
+    fn report_own_plan(
+        &self,
+        problem: Problem,
+        engine: Engine,
+        budget: &Budget,
+    ) -> Result<Outcome<Problem>, Error> {
         let findings = Findings::default();
         let run = Run::new(&problem, &findings, budget);
         let peak = figure::count(self.own_peak(&problem).unwrap_or(0));
-        run.note(format_args!("the model already has an offline plan, which reaches {peak} bytes; it is not replanned"));
+        run.note(format_args!(
+            "the model already has an offline plan, which reaches {peak} bytes; it is not replanned"
+        ));
         let offsets: Option<Vec<u64>> = self.layout.own_plan.iter().flatten().copied().collect();
         match offsets.map(|offsets| run.try_offer(Plan::new(offsets))) {
             Some(Ok(_)) => Problem::prepare(&run)?,
@@ -73,7 +89,9 @@ impl Model {
     }
 
     pub(super) fn facts(&self, problem: &Problem) -> Vec<(&'static str, String)> {
-        let (label, peak) = self.own_peak(problem).map_or(("runtime's greedy", self.greedy_peak), |peak| ("its own plan", peak));
+        let (label, peak) = self
+            .own_peak(problem)
+            .map_or(("runtime's greedy", self.greedy_peak), |peak| ("its own plan", peak));
         vec![(label, format!("{} bytes", figure::count(peak)))]
     }
 

@@ -57,7 +57,9 @@ fn misspelt(cell: &str, present: &[Field]) -> Option<&'static str> {
     let is_near = |known: &str| {
         let is_shortened = name.len() >= 5 && known.starts_with(&name);
         let slips = if known.len() > 7 { 2 } else { 1 };
-        name.len().abs_diff(known.len()) <= slips && name.len() > 2 && strsim::damerau_levenshtein(&name, known) <= slips
+        name.len().abs_diff(known.len()) <= slips
+            && name.len() > 2
+            && strsim::damerau_levenshtein(&name, known) <= slips
             || is_shortened
     };
     COLUMNS.iter().find(|(known, field)| !present.contains(field) && is_near(known)).map(|column| column.0)
@@ -72,21 +74,28 @@ struct Header {
 
 impl Header {
     fn read(row: &Row, notes: &mut Vec<String>) -> Result<Self, Error> {
-        let known = row.cells().enumerate().filter_map(|(at, cell)| Some((at, field_named(cell)?, cell.to_string())));
+        let known =
+            row.cells().enumerate().filter_map(|(at, cell)| Some((at, field_named(cell)?, cell.to_string())));
         let columns: Vec<_> = known.take(2 * COLUMNS.len()).collect();
         let role = |field: Field| if field == Field::End { Field::Upper } else { field };
-        if let Some((one, other)) = columns.iter().tuple_combinations().find(|(a, b)| role(a.1) == role(b.1)) {
-            return Err(Error::input(format_args!("the columns `{}` and `{}` say the same; keep one", one.2, other.2)));
+        if let Some([one, other]) = columns.iter().array_combinations().find(|[a, b]| role(a.1) == role(b.1))
+        {
+            return Err(Error::input(format_args!(
+                "the columns `{}` and `{}` say the same; keep one",
+                one.2, other.2
+            )));
         }
         let mut present: Vec<Field> = columns.iter().map(|column| role(column.1)).collect();
         present.extend(present.contains(&Field::Upper).then_some(Field::End));
-        let unknown: Vec<&str> = row.cells().filter(|cell| !cell.is_empty() && field_named(cell).is_none()).collect();
+        let unknown: Vec<&str> =
+            row.cells().filter(|cell| !cell.is_empty() && field_named(cell).is_none()).collect();
         if let Some((cell, meant)) = unknown.iter().find_map(|cell| Some((cell, misspelt(cell, &present)?))) {
             return Err(Error::input(format_args!(
                 "there is no column `{cell}`; did you mean `{meant}`? If not, remove or rename it"
             )));
         }
-        let required = [(Field::Id, "id"), (Field::Lower, "lower"), (Field::Upper, "upper"), (Field::Size, "size")];
+        let required =
+            [(Field::Id, "id"), (Field::Lower, "lower"), (Field::Upper, "upper"), (Field::Size, "size")];
         if let Some((_, name)) = required.iter().find(|(field, _)| !present.contains(field)) {
             return Err(Error::input(format_args!("the header has no column `{name}`; {HEADER_HELP}")));
         }
@@ -139,13 +148,17 @@ const HEADER_HELP: &str = "a table of buffers starts with `id,lower,upper,size`,
                            its ends are inclusive";
 
 pub(super) fn time(value: i128) -> Result<i64, Error> {
-    value.try_into().map_err(|_| Error::input(format_args!("the time {value} does not fit in signed 64 bits")))
+    value
+        .try_into()
+        .map_err(|_| Error::input(format_args!("the time {value} does not fit in signed 64 bits")))
 }
 
 /// -1 is the usual mark for a buffer that is not placed yet.
 pub(super) fn pin(value: i128) -> Result<Option<u64>, Error> {
     match u64::try_from(value) {
-        Err(_) if value != -1 => Err(Error::input(format_args!("{value} is negative; leave it out to pin nothing"))),
+        Err(_) if value != -1 => {
+            Err(Error::input(format_args!("{value} is negative; leave it out to pin nothing")))
+        }
         offset => Ok(offset.ok()),
     }
 }
@@ -153,7 +166,9 @@ pub(super) fn pin(value: i128) -> Result<Option<u64>, Error> {
 /// Reads `3-7 9-12@0:4`. Times may be negative, as in `-7--3`.
 pub(super) fn gaps(text: &str, has_inclusive_ends: bool) -> Result<Vec<Gap>, Error> {
     let read = |gap: &str| {
-        let malformed = || Error::input(format_args!("`{gap:.40}` is not a gap; write `3-7`, or `3-7@0:16` with a window"));
+        let malformed = || {
+            Error::input(format_args!("`{gap:.40}` is not a gap; write `3-7`, or `3-7@0:16` with a window"))
+        };
         let (span, window) = gap.split_once('@').map_or((gap, None), |(span, window)| (span, Some(window)));
         let (dash, mark) = span.match_indices(['-', '–']).find(|&(at, _)| at > 0).ok_or_else(malformed)?;
         let (lower, upper) = (integer(&span[..dash]), integer(&span[dash + mark.len()..]));
@@ -178,8 +193,10 @@ pub(super) fn read(text: &str) -> Result<Input, Error> {
     let mut input = Input::from(Problem::new([]));
     let first = rows.next_row()?.ok_or_else(no_header)?;
     let header = Header::read(first, &mut input.notes).map_err(|error| error.at_line(first.line))?;
-    let is_remark = |row: &Row| row.cell(0).starts_with('#') && header.buffer(row).is_err() && {
-        row.cells().skip(1).all(|cell| integer(cell).is_err())
+    let is_remark = |row: &Row| {
+        row.cell(0).starts_with('#') && header.buffer(row).is_err() && {
+            row.cells().skip(1).all(|cell| integer(cell).is_err())
+        }
     };
     // Counting the lines is far quicker than reading ten million rows to find that there are more.
     if text.bytes().filter(|&byte| byte == b'\n').count() > MOST_BUFFERS {
@@ -213,9 +230,15 @@ pub(crate) fn write(problem: &Problem, plan: &Plan) -> Result<Vec<u8>, Error> {
         ("upper", true, &|_, buffer| buffer.upper.to_string()),
         ("size", true, &|_, buffer| buffer.size.to_string()),
         ("alignment", any(|buffer| buffer.alignment != 1), &|_, buffer| buffer.alignment.to_string()),
-        ("hint", any(|buffer| buffer.hint.is_some()), &|_, buffer| buffer.hint.map_or(-1, i128::from).to_string()),
-        ("gaps", any(|buffer| !buffer.gaps.is_empty()), &|_, buffer| buffer.gaps.iter().map(gap_text).join(" ")),
-        ("accesses", any(|buffer| buffer.accesses != USUAL_ACCESSES), &|_, buffer| buffer.accesses.to_string()),
+        ("hint", any(|buffer| buffer.hint.is_some()), &|_, buffer| {
+            buffer.hint.map_or(-1, i128::from).to_string()
+        }),
+        ("gaps", any(|buffer| !buffer.gaps.is_empty()), &|_, buffer| {
+            buffer.gaps.iter().map(gap_text).join(" ")
+        }),
+        ("accesses", any(|buffer| buffer.accesses != USUAL_ACCESSES), &|_, buffer| {
+            buffer.accesses.to_string()
+        }),
         ("pool", !problem.pools.is_empty(), &|index, _| problem.pools[plan.pools[index]].name.clone()),
         ("offset", true, &|index, _| plan.offsets[index].to_string()),
     ];

@@ -75,7 +75,11 @@ impl TryFrom<WrittenBuffer> for ReadBuffer {
         let upper = match (written.upper, written.end) {
             (Some(upper), None) => upper.0,
             (None, Some(end)) => end.0 + 1,
-            _ => return Err(Error::input("give either `upper`, the first dead time, or `end`, the last live one")),
+            _ => {
+                return Err(Error::input(
+                    "give either `upper`, the first dead time, or `end`, the last live one",
+                ));
+            }
         };
         let has_id = written.id.is_some();
         let id = written.id.map(text_of).unwrap_or_default();
@@ -90,7 +94,9 @@ impl TryFrom<WrittenBuffer> for ReadBuffer {
             other => other.into_iter().collect(),
         };
         for gap in listed {
-            buffer.gaps.extend(read_gaps(gap, written.end.is_some()).map_err(|error| error.in_field("gaps"))?);
+            buffer
+                .gaps
+                .extend(read_gaps(gap, written.end.is_some()).map_err(|error| error.in_field("gaps"))?);
         }
         buffer.gaps.sort_by_key(|gap| gap.lower);
         Ok(Self { buffer, has_id })
@@ -129,7 +135,9 @@ struct WrittenPool {
 fn pools_from(written: Vec<WrittenPool>) -> Result<Vec<Pool>, Error> {
     let read = |written: WrittenPool| {
         let (name, rate) = (text_of(written.name), text_of(written.bytes_per_cycle));
-        let not_a_rate = |_| Error::input(format_args!("pool `{name:.80}`: bytes_per_cycle: `{rate:.40}` is not a number"));
+        let not_a_rate = |_| {
+            Error::input(format_args!("pool `{name:.80}`: bytes_per_cycle: `{rate:.40}` is not a number"))
+        };
         let mut pool = Pool::new(&name, rate.trim().parse().map_err(not_a_rate)?);
         pool.capacity = written.capacity.map(|capacity| capacity.0);
         pool.alignment = written.alignment.map_or(pool.alignment, |alignment| alignment.0);
@@ -163,12 +171,13 @@ pub(super) fn read(text: &str) -> Result<Problem, Error> {
             Err(_) => Err(error),
         })?
     };
-    let buffers = written.buffers.into_iter().enumerate().map(|(index, ReadBuffer { mut buffer, has_id })| {
-        if !has_id {
-            buffer.id = index.to_string();
-        }
-        buffer
-    });
+    let buffers =
+        written.buffers.into_iter().enumerate().map(|(index, ReadBuffer { mut buffer, has_id })| {
+            if !has_id {
+                buffer.id = index.to_string();
+            }
+            buffer
+        });
     let mut problem = Problem::new(buffers).with_pools(pools_from(written.pools.unwrap_or_default())?);
     problem.capacity = written.capacity.map(|capacity| capacity.0);
     Ok(problem)
@@ -188,7 +197,9 @@ pub(crate) fn read_pools(source: &Source) -> Result<Vec<Pool>, Error> {
             _ => Vec::new(),
         };
         if written.is_empty() {
-            return Err(Error::input("expected a list of pools, such as `- {name: sram, capacity: 65536, bytes_per_cycle: 16}`"));
+            return Err(Error::input(
+                "expected a list of pools, such as `- {name: sram, capacity: 65536, bytes_per_cycle: 16}`",
+            ));
         }
         pools_from(written)
     })

@@ -35,15 +35,19 @@ impl Input {
             extension if extension == "tflite" || tflite::is_model(source.bytes()) => {
                 tflite::read(source.bytes()).map_err(|error| error.in_file(source.name()))
             }
-            _ => source.parse(|text| if json::is_problem(text) { json::read(text).map(Self::from) } else { csv::read(text) }),
+            _ => source.parse(|text| {
+                if json::is_problem(text) { json::read(text).map(Self::from) } else { csv::read(text) }
+            }),
         }
     }
 
     /// Validates the problem, and names the line at fault.
     pub(crate) fn validate(&self, file: &str) -> Result<(), Error> {
-        self.problem.find_fault().map_err(|fault| match fault.buffer.and_then(|index| self.lines.get(index)) {
-            Some(&line) => fault.error.at_line(line).in_file(file),
-            None => fault.error.in_file(file),
+        self.problem.find_fault().map_err(|fault| {
+            match fault.buffer.and_then(|index| self.lines.get(index)) {
+                Some(&line) => fault.error.at_line(line).in_file(file),
+                None => fault.error.in_file(file),
+            }
         })
     }
 }

@@ -74,7 +74,8 @@ impl Lane for Windows {
                 }
                 None => (self.doublings, self.position, self.entering) = (self.doublings + 1, 0, Vec::new()),
             }
-            let is_known_to_fit = window.iter().all(|&item| task.best.offsets[item] + items[item].size <= task.goal);
+            let is_known_to_fit =
+                window.iter().all(|&item| task.best.offsets[item] + items[item].size <= task.goal);
             if is_known_to_fit || window.len() > 2 * WIDEST_WINDOW {
                 continue;
             }

@@ -6,8 +6,8 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{Finding, Lane, Task, cores};
 use crate::budget::Budget;
-use crate::place::search::{Answer, Search, Space};
 use crate::place::knobs::tune;
+use crate::place::search::{Answer, Search, Space};
 
 /// A search that is built at its first turn, and kept from one capacity to the next.
 struct Resumable {
@@ -18,7 +18,8 @@ struct Resumable {
 
 impl Resumable {
     fn at(&mut self, capacity: u64) -> &mut Search {
-        let search = self.search.get_or_insert_with(|| Search::new(self.space.clone(), capacity, self.rng.clone()));
+        let search =
+            self.search.get_or_insert_with(|| Search::new(self.space.clone(), capacity, self.rng.clone()));
         if search.capacity() != capacity {
             search.set_capacity(capacity);
         }
@@ -29,7 +30,9 @@ impl Resumable {
 fn finding(answer: Answer, capacity: u64, task: &Task, budget: &Budget) -> Option<Finding> {
     match answer {
         Answer::Fits(packing) => Some(Finding::Packing(packing)),
-        Answer::Refuted(core) => Some(cores::bound(task.instance.subset(core), capacity, task.best.peak, budget)),
+        Answer::Refuted(core) => {
+            Some(cores::bound(task.instance.subset(core), capacity, task.best.peak, budget))
+        }
         Answer::Exhausted => Some(Finding::Done),
         Answer::Paused => None,
     }
@@ -74,14 +77,19 @@ impl Lane for Descent {
         self.turns_at_step += 1;
         match answer {
             Answer::Exhausted if step > 1 => self.halvings += 1,
-            Answer::Paused if self.turns_at_step > tune("TURNS", 0.0) as u64 + task.instance.len() as u64 / 1000 => {
-                self.halvings = if self.halvings >= tune("HALV", 7.0) as u32 { 63 } else { self.halvings + 1 };
+            Answer::Paused
+                if self.turns_at_step > tune("TURNS", 0.0) as u64 + task.instance.len() as u64 / 1000 =>
+            {
+                self.halvings =
+                    if self.halvings >= tune("HALV", 7.0) as u32 { 63 } else { self.halvings + 1 };
                 self.turns_at_step = 0;
             }
             Answer::Paused => {}
             answer => {
                 self.turns_at_step = 0;
-                if self.halvings == 63 { self.halvings = 4; }
+                if self.halvings == 63 {
+                    self.halvings = 4;
+                }
                 return finding(answer, capacity, task, budget);
             }
         }

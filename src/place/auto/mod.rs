@@ -36,7 +36,10 @@ struct Task<'a> {
 enum Finding {
     Packing(Packing),
     /// The items of `core` alone need this many bytes.
-    Bound { core: Instance, bytes: u64 },
+    Bound {
+        core: Instance,
+        bytes: u64,
+    },
     /// The lane has nothing more to try.
     Done,
 }
@@ -101,7 +104,8 @@ fn solve(run: &Run<Problem>, means: Means) -> Result<(), Error> {
 /// stretch no longer sets a peak above the goal.
 fn settle_windows(arena: &mut Arena, stretch: usize) -> bool {
     let instance = &arena.stretches()[stretch];
-    let climbed = swap::climb(instance, arena.packing(stretch).clone(), arena.goal(), &arena.budget().part(0.5));
+    let climbed =
+        swap::climb(instance, arena.packing(stretch).clone(), arena.goal(), &arena.budget().part(0.5));
     arena.improve(stretch, climbed);
     let (buffers, best) = (&arena.run().problem().buffers, arena.packing(stretch));
     if best.peak > arena.goal()
@@ -129,7 +133,9 @@ impl Team {
         if means == Means::All {
             team.add(Windows::default(), 12);
         } else if space.is_none() {
-            arena.run().note("there are too many pairs of live buffers to search; `auto` re-solves parts instead");
+            arena
+                .run()
+                .note("there are too many pairs of live buffers to search; `auto` re-solves parts instead");
         }
         team
     }
@@ -142,7 +148,8 @@ impl Team {
     fn play_round(&mut self, arena: &mut Arena, stretch: usize) {
         self.members.sort_by_key(|member| member.waited);
         let count = self.members.len().min(arena.budget().threads());
-        let task = Task { instance: &arena.stretches()[stretch], best: arena.packing(stretch), goal: arena.goal() };
+        let task =
+            Task { instance: &arena.stretches()[stretch], best: arena.packing(stretch), goal: arena.goal() };
         let findings = arena.budget().parallel(count, |index, budget| {
             let mut lane = self.members[index].lane.lock().unwrap_or_else(PoisonError::into_inner);
             lane.take_turn(&task, &budget.with_work_cap(self.turn_work))

@@ -36,7 +36,11 @@ impl Assigner {
                 (pool, column)
             };
             let columns: Vec<_> = choices.fastest_first(index).map(&mut column_for).collect();
-            model.equal(format_args!("one_pool_{}", buffer.id), columns.iter().map(|&(_, column)| (column, 1.0)), 1.0);
+            model.equal(
+                format_args!("one_pool_{}", buffer.id),
+                columns.iter().map(|&(_, column)| (column, 1.0)),
+                1.0,
+            );
             assigner.columns.push(columns);
         }
         model.add_constant((0..buffers.len()).map(|buffer| choices.least_cycles(buffer)).sum::<u64>() as f64);
@@ -79,11 +83,17 @@ impl Assigner {
         for (section, moment) in (0..).zip(&choices.all.moments) {
             live.retain(|part: &(Piece, _, _)| part.0.end > section);
             live.extend(std::iter::from_fn(|| waiting.next_if(|part| part.0.first == section)));
-            let in_steps = |step: u64| live.iter().map(|part| (part.1, part.0.bytes().div_ceil(step))).collect::<Vec<_>>();
+            let in_steps = |step: u64| {
+                live.iter().map(|part| (part.1, part.0.bytes().div_ceil(step))).collect::<Vec<_>>()
+            };
             self.add_knapsack(format_args!("load_{name}_at_{moment}"), &in_steps(1), capacity);
             let step = live.iter().fold(0, |step, part| part.2.gcd(&step));
             if live.iter().any(|part| part.0.bytes() % step != 0) {
-                self.add_knapsack(format_args!("steps_{name}_at_{moment}"), &in_steps(step), capacity.div_ceil(step));
+                self.add_knapsack(
+                    format_args!("steps_{name}_at_{moment}"),
+                    &in_steps(step),
+                    capacity.div_ceil(step),
+                );
             }
             self.model.check_size()?;
         }
@@ -92,14 +102,20 @@ impl Assigner {
 
     /// Rules out that all these buffers are in the pool. Only a proof allows that.
     pub(super) fn forbid(&mut self, pool: usize, buffers: &[usize]) {
-        let terms: Vec<_> = buffers.iter().filter_map(|&buffer| Some((self.column(buffer, pool)?, 1.0))).collect();
-        self.model.at_most(format_args!("no_packing_{}", self.model.row_count()), terms, buffers.len() as f64 - 1.0);
+        let terms: Vec<_> =
+            buffers.iter().filter_map(|&buffer| Some((self.column(buffer, pool)?, 1.0))).collect();
+        self.model.at_most(
+            format_args!("no_packing_{}", self.model.row_count()),
+            terms,
+            buffers.len() as f64 - 1.0,
+        );
     }
 
     pub(super) fn solve(&self, start: Option<&Plan>, budget: &Budget) -> Result<Answer, Error> {
         let start = start.map(|plan| {
             let mut solution = Solution::zeros(&self.model);
-            let chosen = plan.pools.iter().enumerate().filter_map(|(buffer, &pool)| self.column(buffer, pool));
+            let chosen =
+                plan.pools.iter().enumerate().filter_map(|(buffer, &pool)| self.column(buffer, pool));
             chosen.for_each(|column| solution[column] = 1.0);
             solution
         });
@@ -108,7 +124,9 @@ impl Assigner {
 
     pub(super) fn pools(&self, solution: &Solution) -> Vec<usize> {
         let chosen = |open: &Vec<(usize, Column)>| {
-            open.iter().max_by(|one, other| solution[one.1].total_cmp(&solution[other.1])).map_or(0, |open| open.0)
+            open.iter()
+                .max_by(|one, other| solution[one.1].total_cmp(&solution[other.1]))
+                .map_or(0, |open| open.0)
         };
         self.columns.iter().map(chosen).collect()
     }

@@ -38,7 +38,9 @@ impl<'a> Choices<'a> {
             items[item.buffer] = Some(index);
         }
         let mut by_speed: Vec<usize> = (0..problem.pools.len()).collect();
-        by_speed.sort_by(|&one, &other| problem.pools[other].bytes_per_cycle.total_cmp(&problem.pools[one].bytes_per_cycle));
+        by_speed.sort_by(|&one, &other| {
+            problem.pools[other].bytes_per_cycle.total_cmp(&problem.pools[one].bytes_per_cycle)
+        });
         Ok(Self { problem, all, items, cycles, by_speed })
     }
 
@@ -91,7 +93,8 @@ impl<'a> Usage<'a> {
             usage.cycles[pool] += choices.cycles(buffer, pool).unwrap_or(0);
         }
         for (pool, loads) in usage.loads.iter_mut().enumerate().filter(|(_, loads)| !loads.is_empty()) {
-            *loads = choices.all.totals(|item, piece| if pools[item.buffer] == pool { piece.bytes() } else { 0 });
+            *loads =
+                choices.all.totals(|item, piece| if pools[item.buffer] == pool { piece.bytes() } else { 0 });
         }
         usage
     }
@@ -125,7 +128,9 @@ impl<'a> Usage<'a> {
     pub(super) fn overflow(&self, buffer: usize, pool: usize) -> Option<usize> {
         let capacity = self.choices.problem.pools[pool].capacity?;
         let mut pieces = self.choices.pieces(buffer).iter();
-        pieces.find_map(|piece| piece.sections().find(|&section| self.loads[pool][section] + piece.bytes() > capacity))
+        pieces.find_map(|piece| {
+            piece.sections().find(|&section| self.loads[pool][section] + piece.bytes() > capacity)
+        })
     }
 
     /// Whether the pool's loads and cycles leave room for the buffer.
@@ -134,6 +139,11 @@ impl<'a> Usage<'a> {
     }
 
     pub(super) fn keeps_cycle_limits(&self) -> bool {
-        self.choices.problem.pools.iter().zip(&self.cycles).all(|(pool, &cycles)| pool.max_cycles.is_none_or(|most| cycles <= most))
+        self.choices
+            .problem
+            .pools
+            .iter()
+            .zip(&self.cycles)
+            .all(|(pool, &cycles)| pool.max_cycles.is_none_or(|most| cycles <= most))
     }
 }

@@ -34,14 +34,17 @@ pub(super) fn every_assignment(run: &Run<Problem>, choices: &Choices) {
                 Fit::Unknown => break,
             }
         }
-        let Some(position) = (0..open.len()).find(|&position| counter[position] + 1 < open[position].len()) else {
+        let Some(position) = (0..open.len()).find(|&position| counter[position] + 1 < open[position].len())
+        else {
             return run.prove_optimal(BoundBy::Enumeration);
         };
         counter[..position].fill(0);
         counter[position] += 1;
     }
     if !run.is_settled() {
-        run.note(format_args!("there are about 10^{digits:.0} choices of pools, each with all its orders: too many to enumerate"));
+        run.note(format_args!(
+            "there are about 10^{digits:.0} choices of pools, each with all its orders: too many to enumerate"
+        ));
     }
 }
 
@@ -51,7 +54,9 @@ fn pack_by_enumeration(run: &Run<Problem>, choices: &Choices, pools: Vec<usize>)
     for (pool, capacity) in problem.pools.iter().map(|pool| pool.capacity.unwrap_or(u64::MAX)).enumerate() {
         let buffers = members(&pools, pool);
         let instance = choices.instance_in(pool, buffers.iter().copied());
-        if require_apart_pins(choices, &buffers).is_err() || instance.loads().iter().any(|&load| load > capacity) {
+        if require_apart_pins(choices, &buffers).is_err()
+            || instance.loads().iter().any(|&load| load > capacity)
+        {
             return Fit::Refuted { pool, buffers };
         }
         for stretch in instance.into_stretches() {
@@ -70,7 +75,8 @@ fn pack_by_enumeration(run: &Run<Problem>, choices: &Choices, pools: Vec<usize>)
 /// do not fit, or if it cannot beat the best plan even with all later buffers in their fastest pools.
 pub(super) fn branch_and_bound(run: &Run<Problem>, choices: &Choices) {
     let open = open_pools(choices);
-    let extra = |buffer: usize, pool: usize| choices.cycles(buffer, pool).unwrap_or(0) - choices.least_cycles(buffer);
+    let extra =
+        |buffer: usize, pool: usize| choices.cycles(buffer, pool).unwrap_or(0) - choices.least_cycles(buffer);
     let mut order: Vec<usize> = (0..open.len()).collect();
     order.sort_by_key(|&buffer| std::cmp::Reverse(open[buffer].last().map(|&pool| extra(buffer, pool))));
     let (mut usage, mut pools) = (Usage::empty(choices), vec![0; open.len()]);
@@ -90,7 +96,8 @@ pub(super) fn branch_and_bound(run: &Run<Problem>, choices: &Choices) {
                 continue;
             }
             Some((_, None)) => {}
-            None => match Packer::new(choices, 0).pack_all(&pools, &run.budget().with_work_cap(PACKING_WORK)) {
+            None => match Packer::new(choices, 0).pack_all(&pools, &run.budget().with_work_cap(PACKING_WORK))
+            {
                 Fit::Fits(plan) => _ = run.offer(plan),
                 Fit::Refuted { .. } => {}
                 Fit::Unknown => undecided = Some(undecided.unwrap_or(bound).min(bound)),

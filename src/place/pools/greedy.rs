@@ -20,7 +20,9 @@ pub(super) fn offer_plans(run: &Run<Problem>, choices: &Choices) {
         |buffer| (buffer.accesses, buffer.size),
         |buffer| (moved(buffer), 0),
         // The cycles that a byte saves for each moment that it is held.
-        |buffer| ((buffer.accesses as f64 / buffer.upper.abs_diff(buffer.lower) as f64).to_bits(), buffer.size),
+        |buffer| {
+            ((buffer.accesses as f64 / buffer.upper.abs_diff(buffer.lower) as f64).to_bits(), buffer.size)
+        },
     ];
     for (turn, key) in keys.into_iter().enumerate() {
         if turn > 0 && (run.is_settled() || is_out_of_time(run.budget())) {

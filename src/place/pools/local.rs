@@ -26,12 +26,19 @@ impl<'a> LocalSearch<'a> {
     }
 
     /// Starts from pools whose loads fit. Evicts buffers from where the packing fails until it does not.
-    pub(super) fn repaired(choices: &'a Choices<'a>, pools: &[usize], rng: ChaCha8Rng, budget: &Budget) -> Option<Self> {
+    pub(super) fn repaired(
+        choices: &'a Choices<'a>,
+        pools: &[usize],
+        rng: ChaCha8Rng,
+        budget: &Budget,
+    ) -> Option<Self> {
         let mut search = Self::new(choices, &Plan::new(vec![0; pools.len()]).with_pools(pools.to_vec()), rng);
         let mut evictions = 1.0_f64;
         while !budget.is_spent() && search.usage.keeps_cycle_limits() {
             let try_budget = budget.with_work_cap(tune("RW", 30.0) as u64 * choices.all.len() as u64);
-            let Err(Failure { mut buffers, .. }) = search.pack(0..choices.problem.pools.len(), false, &try_budget) else {
+            let Err(Failure { mut buffers, .. }) =
+                search.pack(0..choices.problem.pools.len(), false, &try_budget)
+            else {
                 search.moved.clear();
                 return Some(search);
             };
@@ -74,7 +81,8 @@ impl<'a> LocalSearch<'a> {
             let mut slower = self.choices.fastest_first(buffer).skip_while(|&pool| pool != from).skip(1);
             if let Some(pool) = slower.find(|&pool| self.usage.admits(buffer, pool)) {
                 let loss = (self.cycles(buffer, pool) - self.cycles(buffer, from)) as f64;
-                let sections: usize = self.choices.pieces(buffer).iter().map(|piece| piece.sections().len()).sum();
+                let sections: usize =
+                    self.choices.pieces(buffer).iter().map(|piece| piece.sections().len()).sum();
                 // A long buffer frees room for more others.
                 let score = loss * (1.0 + noise * self.rng.random::<f64>()) / (1.0 + sections as f64).sqrt();
                 cheapest = cheapest.filter(|known| known.0 <= score).or(Some((score, buffer, pool)));
@@ -86,27 +94,38 @@ impl<'a> LocalSearch<'a> {
     /// Forces a random buffer into a faster pool, makes room for it, and refills what is left free.
     fn try_move(&mut self, buffer: usize) -> Option<()> {
         let choices = self.choices;
-        let faster: Vec<usize> = choices.fastest_first(buffer).take_while(|&pool| pool != self.plan.pools[buffer]).collect();
+        let faster: Vec<usize> =
+            choices.fastest_first(buffer).take_while(|&pool| pool != self.plan.pools[buffer]).collect();
         let pool = *faster.choose(&mut self.rng)?;
         let count = self.plan.pools.len();
-        let is_live = |other: usize, section| choices.pieces(other).iter().any(|piece| piece.sections().contains(&section));
+        let is_live = |other: usize, section| {
+            choices.pieces(other).iter().any(|piece| piece.sections().contains(&section))
+        };
         let first_move = self.moved.len();
         while !self.usage.admits(buffer, pool) {
             let section = self.usage.overflow(buffer, pool);
-            let is_rival = |&other: &usize| self.plan.pools[other] == pool && section.is_none_or(|section| is_live(other, section));
+            let is_rival = |&other: &usize| {
+                self.plan.pools[other] == pool && section.is_none_or(|section| is_live(other, section))
+            };
             let rivals: Vec<usize> = (0..count).filter(is_rival).collect();
             let few: Vec<usize> = rivals.sample(&mut self.rng, tune("FEW", 3.0) as usize).copied().collect();
             self.evict_cheapest(&few)?;
         }
         self.shift(buffer, pool);
-        let hull = |buffer: usize| choices.items[buffer].map_or(0..0, |item| choices.all.items[item].sections());
+        let hull =
+            |buffer: usize| choices.items[buffer].map_or(0..0, |item| choices.all.items[item].sections());
         let freed = self.moved[first_move..].iter().map(|&(moved, _)| hull(moved));
         let freed = freed.reduce(|one, other| one.start.min(other.start)..one.end.max(other.end))?;
         let mut hopeful = Vec::new();
-        for other in (0..count).filter(|&other| hull(other).start < freed.end && freed.start < hull(other).end) {
+        for other in
+            (0..count).filter(|&other| hull(other).start < freed.end && freed.start < hull(other).end)
+        {
             let gain = self.cycles(other, self.plan.pools[other]) - choices.least_cycles(other);
             if gain > 0 {
-                hopeful.push((gain as f64 * (0.5 + self.rng.random::<f64>()) / (hull(other).len() as f64).sqrt(), other));
+                hopeful.push((
+                    gain as f64 * (0.5 + self.rng.random::<f64>()) / (hull(other).len() as f64).sqrt(),
+                    other,
+                ));
             }
         }
         hopeful.sort_unstable_by(|one, other| other.0.total_cmp(&one.0));
@@ -121,15 +140,25 @@ impl<'a> LocalSearch<'a> {
     }
 
     /// Changes the offsets only if all these pools can be packed.
-    fn pack(&mut self, pools: impl Iterator<Item = usize>, is_guided: bool, budget: &Budget) -> Result<(), Failure> {
+    fn pack(
+        &mut self,
+        pools: impl Iterator<Item = usize>,
+        is_guided: bool,
+        budget: &Budget,
+    ) -> Result<(), Failure> {
         let (packer, mut offsets) = (Packer::new(self.choices, self.rng.random()), self.plan.offsets.clone());
         let mut pools: Vec<usize> = pools.collect();
         pools.sort_by_key(|&pool| (self.choices.problem.pools[pool].capacity.unwrap_or(u64::MAX), pool));
         pools.dedup();
         for pool in pools {
-            let newcomers = self.moved.iter().filter(|moved| is_guided && self.plan.pools[moved.0] == pool && moved.1 != pool);
+            let newcomers = self
+                .moved
+                .iter()
+                .filter(|moved| is_guided && self.plan.pools[moved.0] == pool && moved.1 != pool);
             for &(buffer, _) in newcomers {
-                offsets[buffer] = self.rng.random_range(0..=self.choices.problem.pools[pool].capacity.unwrap_or(0).min(1 << 62));
+                offsets[buffer] = self
+                    .rng
+                    .random_range(0..=self.choices.problem.pools[pool].capacity.unwrap_or(0).min(1 << 62));
             }
             packer.pack(pool, &members(&self.plan.pools, pool), &mut offsets, is_guided, budget)?;
         }
@@ -150,10 +179,15 @@ impl<'a> LocalSearch<'a> {
             let mut is_packed = false;
             // If the packer fails, the last refills are the first to go.
             for _ in 0..tune("TRIES", 2.0) as u32 {
-                if !is_moved || is_packed || self.usage.total_cycles() > allowed || self.usage.total_cycles() == cycles {
+                if !is_moved
+                    || is_packed
+                    || self.usage.total_cycles() > allowed
+                    || self.usage.total_cycles() == cycles
+                {
                     break;
                 }
-                let gained: Vec<usize> = self.moved.iter().map(|&(moved, _)| self.plan.pools[moved]).collect();
+                let gained: Vec<usize> =
+                    self.moved.iter().map(|&(moved, _)| self.plan.pools[moved]).collect();
                 let work = 100 + tune("PW", 6.0) as u64 * self.choices.all.len() as u64;
                 is_packed = self.pack(gained.into_iter(), true, &budget.with_work_cap(work)).is_ok();
                 if !is_packed {

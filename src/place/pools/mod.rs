@@ -31,23 +31,35 @@ const MOST_IDLE_TURNS: u32 = 3;
 pub(super) fn prepare(run: &Run<Problem>) -> Result<(), Error> {
     let (problem, choices) = (run.problem(), Choices::new(run.problem())?);
     let buffers = &problem.buffers;
-    if let Some(homeless) = (0..buffers.len()).find(|&buffer| choices.fastest_first(buffer).next().is_none()) {
+    if let Some(homeless) = (0..buffers.len()).find(|&buffer| choices.fastest_first(buffer).next().is_none())
+    {
         let id = &buffers[homeless].id;
-        let reason = format_args!("buffer `{id}` alone breaks the capacity, alignment or max_cycles of each pool open to it");
+        let reason = format_args!(
+            "buffer `{id}` alone breaks the capacity, alignment or max_cycles of each pool open to it"
+        );
         run.prove_infeasible(reason, BoundBy::Formula);
         return Ok(());
     }
-    run.raise_bound((0..buffers.len()).map(|buffer| choices.least_cycles(buffer)).sum::<u64>(), BoundBy::Formula);
+    run.raise_bound(
+        (0..buffers.len()).map(|buffer| choices.least_cycles(buffer)).sum::<u64>(),
+        BoundBy::Formula,
+    );
     let mut scarcest = None;
     for (index, pool) in problem.pools.iter().enumerate() {
         let Some(capacity) = pool.capacity else { continue };
-        let keen = || (0..buffers.len()).filter(|&buffer| choices.fastest_first(buffer).next() == Some(index));
+        let keen =
+            || (0..buffers.len()).filter(|&buffer| choices.fastest_first(buffer).next() == Some(index));
         let excess = |members: &mut dyn Iterator<Item = usize>| {
-            bound::fullest_section(buffers, &choices.instance_in(index, members)).filter(|stack| stack.bytes > capacity)
+            bound::fullest_section(buffers, &choices.instance_in(index, members))
+                .filter(|stack| stack.bytes > capacity)
         };
-        if let Some(stack) = excess(&mut keen().filter(|&buffer| choices.fastest_first(buffer).count() == 1)) {
+        if let Some(stack) = excess(&mut keen().filter(|&buffer| choices.fastest_first(buffer).count() == 1))
+        {
             let (need, name) = (stack.describe(buffers), &pool.name);
-            run.prove_infeasible(format_args!("{need}, but only `{name}` is open to them, with {capacity}"), BoundBy::Formula);
+            run.prove_infeasible(
+                format_args!("{need}, but only `{name}` is open to them, with {capacity}"),
+                BoundBy::Formula,
+            );
             run.details(|details| details.bottleneck = Some(stack));
             return Ok(());
         }
@@ -123,7 +135,9 @@ fn improve(run: &Run<Problem>, choices: &Choices, wish: Option<&[usize]>, turn: 
     let plans = run.budget().parallel(threads, |thread, budget| {
         let rng = budget.rng(turn * threads as u64 + thread as u64);
         let mut search = match wish {
-            Some(pools) => LocalSearch::repaired(choices, pools, rng, &budget.with_time_cap(budget.time_left() / 2))?,
+            Some(pools) => {
+                LocalSearch::repaired(choices, pools, rng, &budget.with_time_cap(budget.time_left() / 2))?
+            }
             None => LocalSearch::new(choices, best.as_ref()?, rng),
         };
         Some(search.improve(&budget.with_work_cap(work)))
@@ -149,7 +163,8 @@ fn assign_and_pack(run: &Run<Problem>, choices: &Choices, share: f64) -> Result<
         if !run.should_go_on() {
             break;
         }
-        let (packer, budget) = (Packer::new(choices, turn).with_highs(), run.budget().with_work_cap(TURN_WORK));
+        let (packer, budget) =
+            (Packer::new(choices, turn).with_highs(), run.budget().with_work_cap(TURN_WORK));
         match wish.as_ref().map(|pools| packer.pack_all(pools, &budget)) {
             Some(Fit::Fits(plan)) => {
                 run.offer(plan);
@@ -162,10 +177,20 @@ fn assign_and_pack(run: &Run<Problem>, choices: &Choices, share: f64) -> Result<
             Some(Fit::Unknown) | None => {}
         }
         // Cuts may come without end, so the plan gets a turn now and then.
-        let is_repair_turn = if must_ask { turn % 8 == 7 } else { turn % crate::place::knobs::tune("REPAIR", 4.0) as u64 == 0 };
+        let is_repair_turn = if must_ask {
+            turn % 8 == 7
+        } else {
+            turn % crate::place::knobs::tune("REPAIR", 4.0) as u64 == 0
+        };
         if run.should_go_on() && (is_repair_turn || !must_ask) {
             let work = crate::place::knobs::tune("LSW", 3.0) as u64 * TURN_WORK;
-            improve(run, choices, wish.as_deref().filter(|_| is_repair_turn), turn, work.min(1000 * choices.all.len() as u64));
+            improve(
+                run,
+                choices,
+                wish.as_deref().filter(|_| is_repair_turn),
+                turn,
+                work.min(1000 * choices.all.len() as u64),
+            );
         }
     }
     Ok(())
@@ -186,7 +211,10 @@ fn ask_highs(run: &Run<Problem>, assigner: &Assigner, budget: &Budget) -> Result
     let best = run.best();
     let answer = assigner.solve(best.as_ref(), budget)?;
     if answer.verdict == Verdict::Infeasible && best.is_none() {
-        run.prove_infeasible("no choice of pools meets the capacities, the pins and max_cycles", BoundBy::Milp);
+        run.prove_infeasible(
+            "no choice of pools meets the capacities, the pins and max_cycles",
+            BoundBy::Milp,
+        );
     }
     answer.whole_bound().inspect(|&bound| _ = run.raise_bound(bound, BoundBy::Milp));
     let pools = answer.solution.map(|solution| assigner.pools(&solution));

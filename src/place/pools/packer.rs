@@ -16,7 +16,10 @@ const SHRINKING_WORK: u64 = 2000;
 pub(super) enum Fit {
     Fits(Plan),
     /// These buffers alone do not fit in the pool.
-    Refuted { pool: usize, buffers: Vec<usize> },
+    Refuted {
+        pool: usize,
+        buffers: Vec<usize>,
+    },
     Unknown,
 }
 
@@ -86,10 +89,17 @@ impl<'a> Packer<'a> {
         Ok(())
     }
 
-    fn pack_within(&self, stretch: &Instance, capacity: u64, guide: Option<Vec<u64>>, budget: &Budget) -> Result<Packing, Failure> {
+    fn pack_within(
+        &self,
+        stretch: &Instance,
+        capacity: u64,
+        guide: Option<Vec<u64>>,
+        budget: &Budget,
+    ) -> Result<Packing, Failure> {
         let buffers = &self.choices.problem.buffers;
-        let failure = |items: Vec<usize>, is_proved| {
-            Failure { buffers: items.into_iter().map(|item| stretch.items[item].buffer).collect(), is_proved }
+        let failure = |items: Vec<usize>, is_proved| Failure {
+            buffers: items.into_iter().map(|item| stretch.items[item].buffer).collect(),
+            is_proved,
         };
         let start = match &guide {
             Some(guide) => greedy::following(stretch, guide, budget),
@@ -108,11 +118,15 @@ impl<'a> Packer<'a> {
             match search.run(budget) {
                 Answer::Fits(packing) => return Ok(packing),
                 Answer::Refuted(core) => return Err(failure(core, true)),
-                Answer::Exhausted if self.may_use_highs => match milp::solve(stretch, buffers, &start, capacity, budget) {
-                    Ok(solved) if solved.packing.peak <= capacity => return Ok(solved.packing),
-                    Ok(solved) if solved.bound > Some(capacity) => return Err(failure((0..stretch.len()).collect(), true)),
-                    _ => {}
-                },
+                Answer::Exhausted if self.may_use_highs => {
+                    match milp::solve(stretch, buffers, &start, capacity, budget) {
+                        Ok(solved) if solved.packing.peak <= capacity => return Ok(solved.packing),
+                        Ok(solved) if solved.bound > Some(capacity) => {
+                            return Err(failure((0..stretch.len()).collect(), true));
+                        }
+                        _ => {}
+                    }
+                }
                 Answer::Exhausted | Answer::Paused => hardest = search.hardest_section().unwrap_or(hardest),
             }
         }
@@ -128,7 +142,8 @@ impl<'a> Packer<'a> {
         for dropped in by_size.into_iter().take_while(|_| !budget.is_spent()) {
             let rest: Vec<usize> = core.iter().copied().filter(|&buffer| buffer != dropped).collect();
             if rest.len() < core.len()
-                && let Err(failure) = self.pack(pool, &rest, &mut scratch, false, &budget.with_work_cap(SHRINKING_WORK))
+                && let Err(failure) =
+                    self.pack(pool, &rest, &mut scratch, false, &budget.with_work_cap(SHRINKING_WORK))
                 && failure.is_proved
             {
                 core = failure.buffers;
@@ -145,7 +160,8 @@ pub(super) fn members(pools: &[usize], pool: usize) -> Vec<usize> {
 /// Buffers that are free to go to different pools may be pinned to the same bytes.
 pub(super) fn require_apart_pins(choices: &Choices, members: &[usize]) -> Result<(), Failure> {
     let buffers = &choices.problem.buffers;
-    let pinned = members.iter().filter_map(|&index| Some(Placed { index, pool: 0, offset: buffers[index].offset? }));
+    let pinned =
+        members.iter().filter_map(|&index| Some(Placed { index, pool: 0, offset: buffers[index].offset? }));
     let swept = check::sweep(buffers, pinned);
     swept.map(drop).map_err(|overlap| Failure { buffers: vec![overlap.one, overlap.other], is_proved: true })
 }

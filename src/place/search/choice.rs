@@ -42,7 +42,14 @@ impl Chooser {
             guide: Vec::new(),
             guide_bonus: 0.0,
             rng,
-            k: [tune("K0", 0.9), tune("KS", 20.0), tune("FLUSH", 1.0), tune("LEVEL", 0.5), tune("KE", 1.0), tune("KH", 0.0)],
+            k: [
+                tune("K0", 0.9),
+                tune("KS", 20.0),
+                tune("FLUSH", 1.0),
+                tune("LEVEL", 0.5),
+                tune("KE", 1.0),
+                tune("KH", 0.0),
+            ],
         }
     }
 
@@ -56,7 +63,8 @@ impl Chooser {
         }
         let noise = if number < 3 { 0.0 } else { tune("NOISE", 0.7) };
         let keyw = tune("KEYW", 0.5);
-        self.guide_bonus = if number % tune("GP", 2.0) as u64 == 0 { tune("GUIDE", 100.0) * self.per_level } else { 0.0 };
+        self.guide_bonus =
+            if number % tune("GP", 2.0) as u64 == 0 { tune("GUIDE", 100.0) * self.per_level } else { 0.0 };
         self.priorities.clear();
         for item in &space.instance.items {
             let sections = item.sections().len() as f32;
@@ -75,7 +83,8 @@ impl Chooser {
     /// The run of equal floors around a section. It ends where no unplaced item crosses.
     fn run_around(state: &State, section: usize) -> Range<usize> {
         let sections = &state.sections;
-        let continues = |next: usize| sections[next].entering > 0 && sections[next].floor == sections[next - 1].floor;
+        let continues =
+            |next: usize| sections[next].entering > 0 && sections[next].floor == sections[next - 1].floor;
         let start = (1..=section).rev().find(|&next| !continues(next)).unwrap_or(0);
         start..(section + 1..sections.len()).find(|&next| !continues(next)).unwrap_or(sections.len())
     }
@@ -105,7 +114,11 @@ impl Chooser {
                 let may_stay_empty = f32::from(section.highest_floor > floor);
                 let slack = (section.highest_floor - floor) as f32 * self.per_level;
                 let branches = section.on_floor as f32 + may_stay_empty - self.k[0];
-                self.scores[index] = (branches * (1.0 + self.k[4] * may_stay_empty + self.k[1] * slack) * (1.0 + self.k[5] * floor as f32 * self.per_level) / self.weights[index]).to_bits();
+                self.scores[index] = (branches
+                    * (1.0 + self.k[4] * may_stay_empty + self.k[1] * slack)
+                    * (1.0 + self.k[5] * floor as f32 * self.per_level)
+                    / self.weights[index])
+                    .to_bits();
             }
         }
         state.visits += self.scores.len() as u64 / 4;
@@ -123,7 +136,9 @@ impl Chooser {
         let [left, right] = Self::walls(state, &valley);
         let merit = |index: u32| {
             let (slab, (bottom, height)) = (space.slabs[index as usize], state.extents[index as usize]);
-            let fit = |is_flush: bool, wall: Level| f32::from(is_flush) * (self.k[2] + self.k[3] * f32::from(bottom + height == wall));
+            let fit = |is_flush: bool, wall: Level| {
+                f32::from(is_flush) * (self.k[2] + self.k[3] * f32::from(bottom + height == wall))
+            };
             let too_low = self.guide.get(slab.item as usize).map_or(0, |&guide| guide - bottom);
             self.priorities[slab.item as usize]
                 + fit(slab.first as usize == valley.start, left)

@@ -122,7 +122,9 @@ impl Search {
     /// The section that has failed most of late.
     pub(super) fn hardest_section(&self) -> Option<usize> {
         let weights = &self.chooser.weights;
-        (0..weights.len()).filter(|&section| weights[section] > 1.0).max_by_key(|&section| weights[section].to_bits())
+        (0..weights.len())
+            .filter(|&section| weights[section] > 1.0)
+            .max_by_key(|&section| weights[section].to_bits())
     }
 
     /// Starts again at another capacity, with all that was learned and still holds.
@@ -138,7 +140,8 @@ impl Search {
 
     /// Has some descents try these offsets first.
     pub(super) fn follow(&mut self, packing: &Packing) {
-        self.chooser.guide = packing.offsets.iter().map(|offset| (offset / self.space.unit) as Level).collect();
+        self.chooser.guide =
+            packing.offsets.iter().map(|offset| (offset / self.space.unit) as Level).collect();
     }
 
     pub(super) fn run(&mut self, budget: &Budget) -> Answer {
@@ -176,7 +179,8 @@ impl Search {
         let mut core: Vec<usize> = self.conflict.items.iter().map(|&item| item as usize).collect();
         // The pins shaped the offsets that the others may have.
         let pins = (0..instance.len()).filter(|&item| instance.items[item].pin.is_some());
-        let pins: Vec<usize> = pins.filter(|&pin| core.iter().any(|&item| instance.are_neighbours(pin, item))).collect();
+        let pins: Vec<usize> =
+            pins.filter(|&pin| core.iter().any(|&item| instance.are_neighbours(pin, item))).collect();
         core.extend(pins);
         core.sort_unstable();
         core.dedup();
@@ -195,7 +199,8 @@ impl Search {
             self.learned.cull(kept.min(self.learned.len() / 4), &self.state.lowest);
         }
         self.chooser.restart(&self.space, self.capacity, self.restarts);
-        self.nodes_before_restart = (tune("RESTART", 4.0) * self.space.blocks.len() as f32) as u64 * luby(self.restarts);
+        self.nodes_before_restart =
+            (tune("RESTART", 4.0) * self.space.blocks.len() as f32) as u64 * luby(self.restarts);
         self.restarts += 1;
     }
 
@@ -229,7 +234,8 @@ impl Search {
         candidates.extend(self.on_floor(section).filter(is_next_of_its_kind));
         self.chooser.rank(&self.space, &self.state, section, &mut candidates[from..]);
         let (mark, reasons) = (self.state.mark(), self.reasons.len());
-        let frame = Frame { section, mark, candidates: from..candidates.len(), branch: from, reasons, changed: 0..0 };
+        let frame =
+            Frame { section, mark, candidates: from..candidates.len(), branch: from, reasons, changed: 0..0 };
         self.candidates = candidates;
         self.enter(frame);
     }
@@ -281,7 +287,8 @@ impl Search {
     }
 
     fn revisit(&mut self, mut sections: Range<usize>, changed_up_to: Level) {
-        let fails = |&section: &usize| !self.state.revisit(&self.space, section, changed_up_to, &mut self.conflict);
+        let fails =
+            |&section: &usize| !self.state.revisit(&self.space, section, changed_up_to, &mut self.conflict);
         if let Some(failed) = sections.find(fails) {
             self.chooser.weights[failed] += 1.0;
         }
@@ -354,7 +361,9 @@ impl Search {
                     return self.enter(frame);
                 }
                 self.chooser.weights[frame.section] += 1.0;
-                for slab in self.state.unplaced_in(frame.section).iter().map(|&slab| self.space.slabs[slab as usize]) {
+                for slab in
+                    self.state.unplaced_in(frame.section).iter().map(|&slab| self.space.slabs[slab as usize])
+                {
                     let least = self.state.lowest[slab.item as usize].min(section.floor + 1 - slab.lift);
                     self.conflict.add(Literal { item: slab.item, least });
                 }
@@ -376,7 +385,11 @@ impl Search {
             let (block, item) = (&blocks[other as usize], &self.space.instance.items[other as usize]);
             let is_within = slab.first <= item.first && item.end <= slab.end;
             let has_room = self.state.ceilings[other as usize] + block.least_height >= top;
-            is_within && has_room && block.is_solid && block.is_clear_of_pins() && slab.height % block.step == 0
+            is_within
+                && has_room
+                && block.is_solid
+                && block.is_clear_of_pins()
+                && slab.height % block.step == 0
         };
         let is_settled = self.conflict.items.iter().all(can_be_lifted);
         if is_settled {
@@ -406,7 +419,8 @@ impl Search {
     fn require_supports(&mut self, section: usize, support: Level) {
         let (space, state) = (&*self.space, &self.state);
         let sections_of = |item: u32| space.instance.items[item as usize].sections();
-        let around = self.on_floor(section).map(|slab| sections_of(space.slabs[slab as usize].item)).fold(0..0, hull);
+        let around =
+            self.on_floor(section).map(|slab| sections_of(space.slabs[slab as usize].item)).fold(0..0, hull);
         self.conflict.lift(|item| {
             let is_near = sections_of(item).start < around.end && around.start < sections_of(item).end;
             let least = state.lowest[item as usize].min(support - space.blocks[item as usize].least_height);

@@ -95,7 +95,8 @@ impl Learned {
     pub(super) fn add(&mut self, literals: impl Iterator<Item = Literal>, watched: Literal) {
         let from = self.literals.len() as u32;
         self.literals.extend(literals);
-        self.watches[watched.item as usize].push(Watch { least: watched.least, nogood: self.nogoods.len() as u32 });
+        self.watches[watched.item as usize]
+            .push(Watch { least: watched.least, nogood: self.nogoods.len() as u32 });
         self.nogoods.push(Nogood { literals: from..self.literals.len() as u32, was_used: false });
     }
 

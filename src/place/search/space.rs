@@ -74,7 +74,8 @@ impl Space {
         // long as each item's highest offset comes from its true size.
         let common = instance.items.iter().fold(0, |common, item| item.alignment.gcd(&common)).max(1);
         let padded = |low: u64, high: u64| (low - low % common, high.next_multiple_of(common));
-        let of_pieces = instance.pieces().iter().flat_map(|piece| <[u64; 2]>::from(padded(piece.low, piece.high)));
+        let of_pieces =
+            instance.pieces().iter().flat_map(|piece| <[u64; 2]>::from(padded(piece.low, piece.high)));
         let of_items = instance.items.iter().flat_map(|item| {
             [item.pin.unwrap_or(0), if item.alignment > common { item.alignment } else { 0 }]
         });
@@ -90,7 +91,13 @@ impl Space {
             let (pieces, from) = (instance.pieces_of(index as usize), slabs.len());
             slabs.extend(pieces.iter().map(|piece| {
                 let (low, high) = padded(piece.low, piece.high);
-                Slab { first: piece.first, end: piece.end, item: index, lift: units(low), height: units(high - low) }
+                Slab {
+                    first: piece.first,
+                    end: piece.end,
+                    item: index,
+                    lift: units(low),
+                    height: units(high - low),
+                }
             }));
             let is_solid = item.pin.is_none() && pieces.len() == 1 && pieces[0].bytes() == item.size;
             let kind = (item.first, item.end, item.size, item.alignment);
@@ -114,7 +121,8 @@ impl Space {
         let first_from = |section| slabs.partition_point(|slab| (slab.first as usize) < section) as u32;
         let slab_starts = (0..=instance.section_count()).map(first_from).collect();
         let has_gaps = slabs.len() > blocks.len() || instance.can_interlock();
-        let mut space = Self { instance: instance.clone(), unit, blocks, slabs, slab_starts, slab_lists, has_gaps };
+        let mut space =
+            Self { instance: instance.clone(), unit, blocks, slabs, slab_starts, slab_lists, has_gaps };
         space.bar_pins();
         Some(space)
     }
@@ -124,9 +132,13 @@ impl Space {
         for slab in self.instance.has_pins().then_some(&self.slabs).into_iter().flatten() {
             live.retain(|other| other.end > slab.first);
             for (pinned, free) in live.iter().flat_map(|other| [(slab, other), (other, slab)]) {
-                if let (Some(pin), None) = (self.blocks[pinned.item as usize].pin, self.blocks[free.item as usize].pin) {
+                if let (Some(pin), None) =
+                    (self.blocks[pinned.item as usize].pin, self.blocks[free.item as usize].pin)
+                {
                     let level_with = pin + pinned.lift - free.lift;
-                    self.blocks[free.item as usize].barred.push(level_with - free.height + 1..level_with + pinned.height);
+                    self.blocks[free.item as usize]
+                        .barred
+                        .push(level_with - free.height + 1..level_with + pinned.height);
                 }
             }
             live.push(*slab);
@@ -157,7 +169,9 @@ impl Space {
     #[inline]
     pub(super) fn snap(&self, item: usize, level: Level) -> Level {
         let block = &self.blocks[item];
-        let aligned = |level: Level| if block.step == 1 { level } else { Integer::next_multiple_of(&level, &block.step) };
+        let aligned = |level: Level| {
+            if block.step == 1 { level } else { Integer::next_multiple_of(&level, &block.step) }
+        };
         let mut level = aligned(level);
         for range in &block.barred[block.barred.partition_point(|range| range.end <= level)..] {
             if range.start > level {
@@ -182,8 +196,12 @@ impl Space {
 fn is_searchable(instance: &Instance, unit: u64) -> bool {
     let incidences: u64 = instance.pieces().iter().map(|piece| u64::from(piece.end - piece.first)).sum();
     let pieces = (0..instance.len()).map(|item| instance.pieces_of(item).len() as u64);
-    let pairs = neighbour_counts(instance).into_iter().zip(pieces).map(|(count, pieces)| count * pieces).sum::<u64>() / 2;
+    let pairs =
+        neighbour_counts(instance).into_iter().zip(pieces).map(|(count, pieces)| count * pieces).sum::<u64>()
+            / 2;
     let highest_pin = instance.items.iter().filter_map(|item| item.pin).max().unwrap_or(0);
     let stacked: u128 = instance.items.iter().map(|item| u128::from(item.size + item.alignment)).sum();
-    incidences <= MOST_INCIDENCES && pairs <= MOST_PAIRS && (stacked + u128::from(highest_pin)) / u128::from(unit) < MOST_UNITS
+    incidences <= MOST_INCIDENCES
+        && pairs <= MOST_PAIRS
+        && (stacked + u128::from(highest_pin)) / u128::from(unit) < MOST_UNITS
 }

@@ -60,7 +60,14 @@ pub(super) struct State {
 impl State {
     /// The root. Its sections are yet to be revisited.
     pub(super) fn new(space: &Space, lowest: Vec<Level>, ceilings: Vec<Level>) -> Self {
-        let empty = Section { floor: GONE, on_floor: 0, unplaced: 0, highest_floor: Level::MIN, entering: 0, members: 0 };
+        let empty = Section {
+            floor: GONE,
+            on_floor: 0,
+            unplaced: 0,
+            highest_floor: Level::MIN,
+            entering: 0,
+            members: 0,
+        };
         let mut sections = vec![empty; space.instance.section_count()];
         for slab in &space.slabs {
             let top = ceilings[slab.item as usize] + slab.lift + slab.height;
@@ -85,7 +92,11 @@ impl State {
             }
         }
         Self {
-            extents: space.slabs.iter().map(|slab| (lowest[slab.item as usize] + slab.lift, slab.height)).collect(),
+            extents: space
+                .slabs
+                .iter()
+                .map(|slab| (lowest[slab.item as usize] + slab.lift, slab.height))
+                .collect(),
             is_placed: vec![false; lowest.len()],
             lowest,
             ceilings,
@@ -179,7 +190,13 @@ impl State {
     /// Recomputes a section's floor. Fails if, for some level up to `changed_up_to`, the slabs that
     /// start at or above it do not fit above it.
     #[inline]
-    pub(super) fn revisit(&mut self, space: &Space, index: usize, changed_up_to: Level, conflict: &mut Conflict) -> bool {
+    pub(super) fn revisit(
+        &mut self,
+        space: &Space,
+        index: usize,
+        changed_up_to: Level,
+        conflict: &mut Conflict,
+    ) -> bool {
         let members = &self.members[self.member_range(index)];
         let section = &mut self.sections[index];
         let (mut floor, mut on_floor, mut reach) = (GONE, 0_u32, section.highest_floor);
@@ -203,7 +220,8 @@ impl State {
             }
             reached = reach;
             let extents = members.iter().map(|&slab| self.extents[slab as usize]);
-            let stacked: Level = extents.map(|(bottom, height)| if bottom <= reached { height } else { 0 }).sum();
+            let stacked: Level =
+                extents.map(|(bottom, height)| if bottom <= reached { height } else { 0 }).sum();
             reach = section.highest_floor + stacked;
             self.visits += members.len() as u64;
         }

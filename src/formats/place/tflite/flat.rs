@@ -79,7 +79,10 @@ impl<'a> Table<'a> {
         Ok(self.vector::<1>(slot)?.1.as_flattened())
     }
 
-    pub(super) fn integers(&self, slot: usize) -> Result<impl ExactSizeIterator<Item = i32> + use<'a>, Error> {
+    pub(super) fn integers(
+        &self,
+        slot: usize,
+    ) -> Result<impl ExactSizeIterator<Item = i32> + use<'a>, Error> {
         Ok(self.vector(slot)?.1.iter().map(|&bytes| i32::from_le_bytes(bytes)))
     }
 

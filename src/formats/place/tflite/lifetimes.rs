@@ -36,7 +36,11 @@ impl<'a> Walk<'a> {
 
     fn subgraph(&mut self, index: usize, depth: usize) -> Result<(), Error> {
         if depth > MOST_NESTING {
-            return Err(Error::limit("the depth of subgraph calls", format_args!("{depth} or more"), MOST_NESTING));
+            return Err(Error::limit(
+                "the depth of subgraph calls",
+                format_args!("{depth} or more"),
+                MOST_NESTING,
+            ));
         }
         let graph = self.subgraphs.get(index, "subgraph")?;
         self.touch(index, graph, subgraph::INPUTS, true)?;
@@ -49,7 +53,8 @@ impl<'a> Walk<'a> {
             let code = i32::from_le_bytes(code.scalar(operator_code::CODE)?).max(short.into());
             for slot in 0..operator_code::called_subgraphs(code) {
                 let options = operator.table(operator::OPTIONS)?;
-                let options = options.ok_or_else(|| Error::input("a control-flow operator names no subgraph"))?;
+                let options =
+                    options.ok_or_else(|| Error::input("a control-flow operator names no subgraph"))?;
                 self.now += 1;
                 self.subgraph(options.index(slot)?, depth + 1)?;
             }
@@ -64,11 +69,18 @@ impl<'a> Walk<'a> {
         let tensors = table.integers(slot)?;
         self.steps += 1 + tensors.len();
         if self.steps > MOST_STEPS {
-            return Err(Error::limit("the number of operands", format_args!("{} or more", self.steps), MOST_STEPS));
+            return Err(Error::limit(
+                "the number of operands",
+                format_args!("{} or more", self.steps),
+                MOST_STEPS,
+            ));
         }
         for tensor in tensors.filter(|&tensor| tensor != -1) {
-            let lifetime = usize::try_from(tensor).ok().and_then(|tensor| self.lifetimes[subgraph].get_mut(tensor));
-            let missing = || Error::input(format_args!("subgraph {subgraph} uses tensor {tensor}, which it does not have"));
+            let lifetime =
+                usize::try_from(tensor).ok().and_then(|tensor| self.lifetimes[subgraph].get_mut(tensor));
+            let missing = || {
+                Error::input(format_args!("subgraph {subgraph} uses tensor {tensor}, which it does not have"))
+            };
             let lifetime = lifetime.ok_or_else(missing)?;
             *lifetime = (if starts && lifetime.0 == -1 { self.now } else { lifetime.0 }, self.now);
         }

@@ -33,7 +33,9 @@ pub(super) fn is_model(bytes: &[u8]) -> bool {
 
 pub(super) fn read(bytes: &[u8]) -> Result<Input, Error> {
     if !is_model(bytes) {
-        return Err(Error::input(format_args!("this is not a TensorFlow Lite model: it lacks the mark `{IDENTIFIER}`")));
+        return Err(Error::input(format_args!(
+            "this is not a TensorFlow Lite model: it lacks the mark `{IDENTIFIER}`"
+        )));
     }
     let root = Table::root(bytes)?;
     let data = root.tables(model::BUFFERS)?;
@@ -43,9 +45,10 @@ pub(super) fn read(bytes: &[u8]) -> Result<Input, Error> {
     }
     root.tables(model::OPERATOR_CODES)?.iter().try_for_each(|code| code?.scalar::<1>(0).map(drop))?;
     let subgraphs = root.tables(model::SUBGRAPHS)?.iter().take(MOST_TENSORS);
-    let tensors: Vec<Tables> = subgraphs.map(|graph| graph?.tables(subgraph::TENSORS)).collect::<Result<_, _>>()?;
+    let tensors: Vec<Tables> =
+        subgraphs.map(|graph| graph?.tables(subgraph::TENSORS)).collect::<Result<_, _>>()?;
     let counts: Vec<usize> = tensors.iter().map(Tables::len).collect();
-    let tensor_count = counts.iter().sum();
+    let tensor_count: usize = counts.iter().sum();
     if tensor_count.max(root.tables(model::SUBGRAPHS)?.len()) > MOST_TENSORS {
         return Err(Error::limit("the number of tensors", tensor_count, MOST_TENSORS));
     }
@@ -53,7 +56,8 @@ pub(super) fn read(bytes: &[u8]) -> Result<Input, Error> {
 
     let mut layout = Layout { positions: Vec::new(), tensor_count, own_plan: None };
     let mut buffers = Vec::new();
-    let all = counts.iter().enumerate().flat_map(|(graph, &count)| (0..count).map(move |index| (graph, index)));
+    let all =
+        counts.iter().enumerate().flat_map(|(graph, &count)| (0..count).map(move |index| (graph, index)));
     for (position, (graph, index)) in all.enumerate() {
         let id = if graph == 0 { index.to_string() } else { format!("{graph}:{index}") };
         let at_tensor = |error: Error| error.in_field(format_args!("tensor {id}"));
@@ -72,7 +76,8 @@ pub(super) fn read(bytes: &[u8]) -> Result<Input, Error> {
 
 /// Large models keep their data behind the FlatBuffer, at an offset above 1.
 fn has_data(table: Table, file: &[u8]) -> Result<bool, Error> {
-    let [offset, size] = [buffer::OFFSET, buffer::SIZE].map(|slot| table.scalar(slot).map(u64::from_le_bytes));
+    let [offset, size] =
+        [buffer::OFFSET, buffer::SIZE].map(|slot| table.scalar(slot).map(u64::from_le_bytes));
     let (offset, size) = (offset?, size?);
     if offset > 1 && offset.saturating_add(size) > file.len() as u64 {
         return Err(Error::input("the model is cut short: the data ends past the file's end"));
@@ -98,7 +103,11 @@ fn planned_bytes(table: Table, data: Tables, file: &[u8]) -> Result<u64, Error> 
     }
     let too_large = || Error::input("its size does not fit in 64 bits");
     let bytes = shape.try_fold(element, |bytes, extent| {
-        let unknown = |_| Error::input(format_args!("its shape has the extent {extent}; convert the model with fixed shapes"));
+        let unknown = |_| {
+            Error::input(format_args!(
+                "its shape has the extent {extent}; convert the model with fixed shapes"
+            ))
+        };
         bytes.checked_mul(u64::try_from(extent).map_err(unknown)?).ok_or_else(too_large)
     })?;
     bytes.checked_next_multiple_of(TENSOR_ALIGNMENT).ok_or_else(too_large)
@@ -112,7 +121,8 @@ fn own_plan(root: Table, layout: &Layout) -> Result<Option<Vec<Option<u64>>>, Er
             let data = root.tables(model::BUFFERS)?.get(entry.index(metadata::BUFFER)?, "buffer")?;
             let words = data.data(buffer::DATA)?.as_chunks().0;
             let word = |index: usize| u64::try_from(i32::from_le_bytes(words[index])).ok();
-            if words.len() < HEADER_WORDS + layout.tensor_count || word(2) != Some(layout.tensor_count as u64) {
+            if words.len() < HEADER_WORDS + layout.tensor_count || word(2) != Some(layout.tensor_count as u64)
+            {
                 return Err(Error::input(format_args!(
                     "its {PLAN_NAME} does not list all {} tensors, so the runtime would refuse it",
                     layout.tensor_count

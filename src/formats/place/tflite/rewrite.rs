@@ -28,7 +28,8 @@ impl Layout {
         require_movable(root, original)?;
         let mut words = vec![-1; self.tensor_count];
         for (&position, &offset) in self.positions.iter().zip(offsets) {
-            words[position] = i32::try_from(offset).map_err(|_| Error::limit("an offset", offset, i32::MAX))?;
+            words[position] =
+                i32::try_from(offset).map_err(|_| Error::limit("an offset", offset, i32::MAX))?;
         }
         let header = [0, root.tables(model::SUBGRAPHS)?.len() as i32, self.tensor_count as i32];
         let plan: Vec<u8> = header.into_iter().chain(words).flat_map(i32::to_le_bytes).collect();
@@ -67,7 +68,10 @@ impl Layout {
         builder.push_slot_always(slot(model::VERSION), u32::from_le_bytes(root.scalar(model::VERSION)?));
         builder.push_slot_always(slot(model::BUFFERS), buffers);
         builder.push_slot_always(slot(model::METADATA), entries);
-        for kept in root.filled_slots().filter(|kept| ![model::VERSION, model::BUFFERS, model::METADATA].contains(kept)) {
+        for kept in root
+            .filled_slots()
+            .filter(|kept| ![model::VERSION, model::BUFFERS, model::METADATA].contains(kept))
+        {
             if let Some(position) = root.target(kept)? {
                 builder.push_slot_always(slot(kept), old(position));
             }
@@ -85,7 +89,11 @@ impl Layout {
 /// Refuses a model that moving its old file would break.
 fn require_movable(root: Table, original: &[u8]) -> Result<(), Error> {
     if original.len() > MOST_BYTES {
-        return Err(Error::limit("the size in bytes of a model that gets a plan", original.len(), MOST_BYTES));
+        return Err(Error::limit(
+            "the size in bytes of a model that gets a plan",
+            original.len(),
+            MOST_BYTES,
+        ));
     }
     let is_absolute = |table: Result<Table, Error>, slot| Ok(u64::from_le_bytes(table?.scalar(slot)?) > 1);
     let mut has_absolute = false;
@@ -98,10 +106,14 @@ fn require_movable(root: Table, original: &[u8]) -> Result<(), Error> {
         }
     }
     if has_absolute {
-        return Err(Error::input("the model keeps data at fixed file positions; convert it without buffer offsets"));
+        return Err(Error::input(
+            "the model keeps data at fixed file positions; convert it without buffer offsets",
+        ));
     }
     match root.filled_slots().find(|&slot| slot > model::LAST_KNOWN) {
-        Some(later) => Err(Error::input(format_args!("the model has a field {later} that this version cannot copy"))),
+        Some(later) => {
+            Err(Error::input(format_args!("the model has a field {later} that this version cannot copy")))
+        }
         None => Ok(()),
     }
 }
