@@ -155,10 +155,6 @@ impl Space {
         }
     }
 
-    pub(in crate::place) fn instance(&self) -> &Instance {
-        &self.instance
-    }
-
     #[inline]
     pub(super) fn slabs_of(&self, item: usize) -> &[u32] {
         let range = &self.blocks[item].slabs;
