@@ -84,6 +84,12 @@ impl Error {
         self
     }
 
+    /// Names the line of a file whose inner reader saw only that line.
+    pub(crate) fn on_line(mut self, line: impl TryInto<u64>) -> Self {
+        self.0.location.line = line.try_into().ok();
+        self
+    }
+
     /// Names the field or item. Outer calls go in front: "memory `dram`: size".
     pub(crate) fn in_field(mut self, field: impl Display) -> Self {
         self.0.location.field = Some(match self.0.location.field.take() {

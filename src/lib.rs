@@ -36,6 +36,7 @@ mod planner;
 mod report;
 mod run;
 mod stored;
+mod suite;
 
 pub use bandwidth::Bandwidth;
 #[doc(hidden)]

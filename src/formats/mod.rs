@@ -14,5 +14,7 @@ pub(crate) mod workload;
 
 pub(crate) mod document;
 pub(crate) mod number;
+pub(crate) mod records;
 pub(crate) mod source;
+pub(crate) mod suite;
 pub(crate) mod table;

@@ -12,6 +12,7 @@ pub(crate) mod plan;
 
 pub(crate) mod schedule;
 
+pub(crate) mod bench;
 pub(crate) mod chart;
 pub(crate) mod figure;
 mod html;
