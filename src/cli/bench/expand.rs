@@ -65,6 +65,8 @@ impl Expander<'_> {
     fn flags_of(&self, planner: &str) -> impl Iterator<Item = (&str, &Arg)> {
         let flags =
             self.definition.find_subcommand(planner).into_iter().flat_map(clap::Command::get_arguments);
+        // `place` also has --input, as another spelling of its positional argument.
+        let flags = flags.filter(|flag| flag.get_long() != Some(INPUT));
         flags
             .map(|flag| (flag.get_long().unwrap_or(INPUT), flag))
             .filter(|(key, _)| !OUTPUT_KEYS.contains(key))
