@@ -1,11 +1,19 @@
 //! The native search: beams for plans, and the dynamic programme for proofs.
+//!
+//! Each round runs a few beams, wider than the last round's, and works on the relaxations beside
+//! them. The last beam keeps every label that it has room for, so once it is wide enough it is the
+//! exact programme. Rounds are cut by work alone, so that a run repeats.
 
+mod relaxations;
 mod space;
 mod sweep;
 mod trail;
 
+use std::sync::{Mutex, PoisonError};
+
+use relaxations::Relaxations;
 use space::Space;
-use sweep::{Guide, Pace, Sweep};
+use sweep::{Found, Guide, Sweep};
 
 use super::clock::Clock;
 use super::graph::Graph;
@@ -13,40 +21,51 @@ use super::problem::Problem;
 use crate::run::Run;
 use crate::{BoundBy, Error};
 
+const EXACT: Guide = Guide { ease: 0.8, most_per_node: usize::MAX };
+/// No one guide is best on all kinds of stream.
+const GUIDES: [Guide; 3] =
+    [Guide { ease: 0.3, most_per_node: 2 }, Guide { ease: 0.125, most_per_node: 1 }, EXACT];
+const FIRST_WIDTH: usize = 8;
+/// Long streams start narrower, so that a first plan comes soon.
+const MOST_FIRST_WORK: usize = 400_000;
+const GROWTH: usize = 3;
+/// Most small problems are settled before this width, which saves building the relaxations.
+const RELAXATION_WIDTH: usize = 64;
+/// The relaxations' work in a round, in beams.
+const RELAXATION_SHARE: usize = 2;
+
 pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
-    let space = Space::new(run.problem(), graph);
-    let spec = std::env::var("SW").unwrap_or("0,20,1,1000,100;0,20,1,1000,10000".into());
-    let first = super::gap(run);
-    for one in spec.split(';') {
-        if !run.should_go_on() {
+    if !run.should_go_on() {
+        return Ok(());
+    }
+    let (problem, steps) = (run.problem(), graph.steps.len());
+    let space = Space::new(problem, graph);
+    let relaxations = Mutex::new(None);
+    let (mut width, most_width) =
+        ((MOST_FIRST_WORK / steps).clamp(1, FIRST_WIDTH), sweep::most_width(&space));
+    while run.should_go_on() {
+        if width >= most_width * GROWTH {
+            run.note("the search stopped at its memory limit");
             break;
         }
-        let v: Vec<f32> = one.split(',').map(|x| x.parse().unwrap()).collect();
-        let pace = if v[0] == 0.0 { Pace::Turns } else { Pace::Cycles(v[0] as u32) };
-        let guide = Guide { pace, ease_cycles: v[1], sharpness: v[2] as u32, most_per_node: v[3] as usize };
-        let gap = if std::env::var("FIX").is_ok() { first.clone() } else { super::gap(run) };
-        let found = Sweep {
-            guide,
-            width: v[4] as usize,
-            to_beat: gap.end,
-            known_bound: gap.start,
-            most_trail_bytes: 1 << 28,
-        }
-        .run(&space, run.budget());
-        if std::env::var("SW").is_ok() {
-            eprintln!(
-                "{one} {} {} {}",
-                found.best.as_ref().map_or(gap.end, |b| b.0),
-                found.bound,
-                space.label_length()
-            );
-        }
-        if let Some((_, turns)) = found.best {
+        let gap = super::gap(run);
+        let findings = run.budget().parallel(GUIDES.len() + 1, |task, budget| match task.checked_sub(1) {
+            Some(beam) => Sweep { guide: GUIDES[beam], width, gap: gap.clone() }.run(&space, budget),
+            None if width < RELAXATION_WIDTH => Found { best: None, bound: gap.start },
+            None => {
+                let mut relaxations = relaxations.lock().unwrap_or_else(PoisonError::into_inner);
+                let relaxations =
+                    relaxations.get_or_insert_with(|| Relaxations::new(problem, graph, &gap, budget));
+                let budget = budget.with_work_cap((RELAXATION_SHARE * width * steps) as u64);
+                Found { best: None, bound: relaxations.bound(&gap, &budget) }
+            }
+        });
+        let bound = findings.iter().map(|found| found.bound).max().unwrap_or(0);
+        if let Some((_, turns)) = findings.into_iter().filter_map(|found| found.best).min() {
             run.offer(Clock::after(graph, &turns).plan());
         }
-        if std::env::var("FIX").is_err() {
-            run.raise_bound(u64::from(found.bound), BoundBy::Search);
-        }
+        run.raise_bound(u64::from(bound), BoundBy::Search);
+        width *= GROWTH;
     }
     Ok(())
 }

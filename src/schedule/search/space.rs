@@ -80,13 +80,17 @@ impl Space {
             time_count += resource.capacity;
             Pipe {
                 releases: time_count - resource.capacity..time_count,
-                latency: graph[resource.users[0]].latency,
+                latency: resource.users.first().map_or(0, |&user| graph[user].latency),
             }
         });
         let pipes = pipes.collect();
         let twin = |index: usize| {
             let instructions = &problem.streams[index].instructions;
-            problem.streams[..index].iter().rposition(|other| other.instructions == *instructions)
+            // A relaxed graph may have left a stream out.
+            let is_twin = |&other: &usize| {
+                !graph.streams[other].is_empty() && problem.streams[other].instructions == *instructions
+            };
+            (0..index).rev().find(is_twin)
         };
         let twins = (0..problem.streams.len()).map(twin).collect();
         let (moves, pushes, needs, starts) = Default::default();
@@ -177,10 +181,6 @@ impl Space {
 
     pub(super) fn root(&self) -> Vec<u32> {
         [vec![0; self.time_count], self.starts.clone(), vec![0; self.stream_count()]].concat()
-    }
-
-    pub(super) fn now(label: &[u32]) -> u32 {
-        label[NOW]
     }
 
     pub(super) fn times<'l>(&self, label: &'l [u32]) -> &'l [u32] {

@@ -5,50 +5,52 @@
 //! is then what the pass has proved: with none, it is the exact dynamic programme.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::space::Space;
 use super::trail::{Link, Trail};
-use crate::budget::Budget;
+use crate::budget::{Budget, Meter};
 
 /// The labels of a node that one is compared with. Keeping a dominated label costs only time.
 const MOST_COMPARISONS: usize = 200;
 const NO_LABEL: u32 = u32::MAX;
 
-/// Which labels advance together, and so compete for the width.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Pace {
-    /// All, by one turn. Labels of one node then always meet, which suits a proof.
-    Turns,
-    /// Those within so many cycles of the earliest. Labels are then judged on what they did with
-    /// the same time, and gain nothing by putting slow work off.
-    Cycles(u32),
-}
+/// Four passes at once stay under a gibibyte.
+const MOST_LABEL_BYTES: usize = 112 << 20;
+const MOST_TRAIL_BYTES: usize = 64 << 20;
+/// A unit of work is the expansion of a label, or a pass over this many more numbers.
+const NUMBERS_PER_WORK: usize = 512;
 
-/// How labels are ranked: by the sum of `1 / (aim - estimate + ease)^(2^sharpness)` over the
-/// estimates of each stream's and each resource's end, so that the tightest counts most.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// How a beam ranks labels.
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Guide {
-    pub(super) pace: Pace,
-    pub(super) ease_cycles: f32,
-    pub(super) sharpness: u32,
+    /// The score is the sum of `(ease / (ease + slack))^8` over the slack that each stream and each
+    /// resource has left against the plan to beat. With little ease only the tightest counts.
+    /// This is the ease as a part of that plan's cycles.
+    pub(super) ease: f32,
+    /// Few labels per node spread the beam over more nodes.
     pub(super) most_per_node: usize,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Sweep {
     pub(super) guide: Guide,
+    /// Cut to what memory allows.
     pub(super) width: usize,
-    /// Only plans with fewer cycles are wanted.
-    pub(super) to_beat: u32,
-    /// No plan has fewer.
-    pub(super) known_bound: u32,
-    pub(super) most_trail_bytes: usize,
+    /// From a known bound to the cycles of the plan to beat.
+    pub(super) gap: Range<u32>,
+}
+
+/// The widest pass that memory allows; 0 if there is none.
+pub(super) fn most_width(space: &Space) -> usize {
+    let label_bytes = 4 * space.label_length() + 2 * size_of::<Entry>();
+    MOST_LABEL_BYTES / label_bytes / (space.stream_count() + 1)
 }
 
 pub(super) struct Found {
-    /// The cycles and turns of the best plan below `to_beat`.
+    /// The cycles and turns of the best plan that beats the one given.
     pub(super) best: Option<(u32, Vec<usize>)>,
     /// No plan has fewer cycles.
     pub(super) bound: u32,
@@ -59,7 +61,6 @@ pub(super) struct Found {
 struct Entry {
     score: f32,
     bound: u32,
-    now: u32,
     row: u32,
     /// The trail up to its last turn, which is `stream`'s.
     parent: Link,
@@ -102,9 +103,9 @@ struct Pass<'a> {
     sweep: Sweep,
     rows: Rows,
     trail: Trail,
-    /// The labels that survived the last round, best first.
+    /// The labels that survived the last turn, best first.
     kept: Vec<Entry>,
-    /// Those that compete in this one.
+    /// Their successors, which compete for the width.
     pool: Vec<Entry>,
     best: Option<(u32, Vec<usize>)>,
     /// The least bound of a label that went for lack of room.
@@ -114,24 +115,18 @@ struct Pass<'a> {
     followers: Vec<u32>,
     candidates: Vec<(usize, u32)>,
     starts: Vec<u32>,
+    meter: Meter<'a>,
 }
 
 impl Sweep {
     pub(super) fn run(self, space: &Space, budget: &Budget) -> Found {
-        let root = Entry {
-            score: 0.0,
-            bound: self.known_bound,
-            now: 0,
-            row: 0,
-            parent: Link::default(),
-            stream: None,
-        };
+        let Range { start: bound, end: to_beat } = self.gap;
         let mut pass = Pass {
             space,
-            sweep: self,
+            sweep: Self { width: self.width.min(most_width(space)), ..self },
             rows: Rows { numbers: space.root(), length: space.label_length(), free: Vec::new() },
             trail: Trail::new(),
-            kept: vec![root],
+            kept: vec![Entry { score: 0.0, bound, row: 0, parent: Link::default(), stream: None }],
             pool: Vec::new(),
             best: None,
             least_dropped: u32::MAX,
@@ -139,47 +134,42 @@ impl Sweep {
             followers: Vec::new(),
             candidates: Vec::new(),
             starts: Vec::new(),
+            meter: budget.meter(),
         };
-        while !pass.kept.is_empty() && pass.advance(budget) && pass.select(budget) {
+        while !pass.kept.is_empty() && pass.advance() && pass.select() {
             pass.trail.collect(&mut pass.kept, |entry| &mut entry.parent);
-            if pass.trail.len() * Trail::BYTES_PER_LINK > self.most_trail_bytes {
+            if pass.trail.len() * Trail::BYTES_PER_LINK > MOST_TRAIL_BYTES {
                 break;
             }
         }
         let open = pass.kept.iter().chain(&pass.pool).map(|entry| entry.bound);
-        let reached = pass.best.as_ref().map_or(self.to_beat, |&(cycles, _)| cycles);
+        let reached = pass.best.as_ref().map_or(to_beat, |&(cycles, _)| cycles);
         Found { bound: open.fold(pass.least_dropped.min(reached), u32::min), best: pass.best }
     }
 }
 
 impl Pass<'_> {
-    /// Moves the kept labels, or their successors, into the pool. Says whether the budget lasted.
-    fn advance(&mut self, budget: &Budget) -> bool {
-        let horizon = match self.sweep.guide.pace {
-            Pace::Turns => u32::MAX,
-            Pace::Cycles(cycles) => self.kept.iter().map(|entry| entry.now).min().unwrap_or(0) + cycles,
-        };
-        let mut meter = budget.meter();
+    /// Puts the successors of the kept labels in the pool. Says whether the budget lasted.
+    fn advance(&mut self) -> bool {
+        let work = 1 + (self.space.stream_count() * self.rows.length / NUMBERS_PER_WORK) as u64;
         while let Some(&entry) = self.kept.last() {
-            if entry.now >= horizon {
-                self.pool.push(entry);
-            } else if meter.tick() {
-                self.expand(entry);
-            } else {
+            if !self.meter.tick_by(work) {
                 return false;
             }
+            self.expand(entry);
             self.kept.pop();
         }
         true
     }
 
     fn expand(&mut self, entry: Entry) {
-        let space = self.space;
+        let (space, to_beat) = (self.space, self.sweep.gap.end);
+        let ease = self.sweep.guide.ease * to_beat as f32;
         let parent = entry.stream.map_or(entry.parent, |stream| self.trail.extend(entry.parent, stream));
         space.candidates(self.rows.get(entry.row), &mut self.candidates);
         if self.candidates.is_empty() {
             let cycles = space.floor(self.rows.get(entry.row));
-            if self.best.as_ref().is_none_or(|&(least, _)| cycles < least) {
+            if cycles < self.best.as_ref().map_or(to_beat, |&(least, _)| least) {
                 self.best = Some((cycles, self.trail.turns_to(parent)));
             }
             self.rows.free.push(entry.row);
@@ -188,15 +178,18 @@ impl Pass<'_> {
             let row = if self.candidates.is_empty() { entry.row } else { self.rows.copy(entry.row) };
             let label = self.rows.get_mut(row);
             space.take_turn(label, stream);
-            let Sweep { guide, to_beat, .. } = self.sweep;
             let mut score = 0.0;
-            let bound = space.bound(label, &mut self.starts, |estimate| {
-                let nearness = guide.ease_cycles / ((to_beat as f32 - estimate).max(0.0) + guide.ease_cycles);
-                score += (0..guide.sharpness).fold(nearness, |power, _| power * power);
+            let bound = space.bound(label, &mut self.starts, |end| {
+                score += (ease / (ease + (to_beat as f32 - end).max(0.0))).powi(8);
             });
             if bound < to_beat {
-                let (bound, now) = (bound.max(entry.bound), Space::now(label));
-                self.pool.push(Entry { score, bound, now, row, parent, stream: Some(stream as u8) });
+                self.pool.push(Entry {
+                    score,
+                    bound: bound.max(entry.bound),
+                    row,
+                    parent,
+                    stream: Some(stream as u8),
+                });
             } else {
                 self.rows.free.push(row);
             }
@@ -204,26 +197,30 @@ impl Pass<'_> {
     }
 
     /// Keeps the best of the pool that none dominates. Says whether the budget lasted.
-    fn select(&mut self, budget: &Budget) -> bool {
-        const LABELS_PER_POLL: usize = 4096;
+    fn select(&mut self) -> bool {
         // A score is never negative, so its bits order as it does.
-        self.pool.sort_unstable_by_key(|entry| u64::from(entry.score.to_bits()) << 32 | u64::from(entry.now));
+        self.pool.sort_unstable_by_key(|entry| entry.score.to_bits());
         self.nodes.clear();
         self.followers.clear();
+        let mut comparisons = 0;
         for index in 0..self.pool.len() {
-            if index % LABELS_PER_POLL == LABELS_PER_POLL - 1 && budget.is_spent() {
-                return false;
-            }
             let entry = self.pool[index];
-            if !self.admit(entry) {
+            if !self.admit(entry, &mut comparisons) {
                 self.rows.free.push(entry.row);
+            }
+            let work = comparisons * self.rows.length / NUMBERS_PER_WORK;
+            if work > 0 {
+                comparisons = 0;
+                if !self.meter.tick_by(work as u64) {
+                    return false;
+                }
             }
         }
         self.pool.clear();
         true
     }
 
-    fn admit(&mut self, entry: Entry) -> bool {
+    fn admit(&mut self, entry: Entry, comparisons: &mut usize) -> bool {
         let is_full = self.kept.len() >= self.sweep.width;
         if is_full && entry.bound >= self.least_dropped {
             return false;
@@ -234,6 +231,7 @@ impl Pass<'_> {
         let chain = self.nodes.get(&key).copied();
         let (mut rival, mut rivals) = (chain.map_or(NO_LABEL, |(first, _)| first), 0);
         while rival != NO_LABEL && rivals < MOST_COMPARISONS {
+            *comparisons += 1;
             let other = self.rows.get(self.kept[rival as usize].row);
             let is_later = space.times(other).iter().zip(times).fold(false, |later, (a, b)| later | (a > b));
             // Whatever follows this label can follow the other, and end no later.

@@ -3,6 +3,8 @@
 //! Steps are numbered stream by stream, so every edge runs to a higher number and one pass in
 //! either direction finds the longest paths.
 
+mod relax;
+
 use std::ops::{Index, Range};
 
 use rustc_hash::FxHashMap;
@@ -93,13 +95,7 @@ struct Writers {
 impl Graph {
     /// The problem must be valid.
     pub(super) fn new(problem: &Problem) -> Self {
-        let mut graph = Self {
-            steps: Vec::with_capacity(problem.instruction_count()),
-            streams: Vec::new(),
-            resources: Vec::new(),
-            distances: Vec::new(),
-            hazards: Vec::new(),
-        };
+        let mut graph = Self::with_resources(Vec::new());
         let machine = &problem.machine;
         let mut user_counts = vec![0; machine.resources.len()];
         let instructions = problem.streams.iter().flat_map(|stream| &stream.instructions);
@@ -117,6 +113,19 @@ impl Graph {
         }
         graph.find_tails();
         graph
+    }
+
+    fn with_resources(resources: Vec<Resource>) -> Self {
+        Self { steps: Vec::new(), streams: Vec::new(), resources, distances: Vec::new(), hazards: Vec::new() }
+    }
+
+    /// Makes the next step a user, and returns its edge from the user of its stream that must leave first.
+    fn join_queue(&mut self, resource: usize) -> Option<Edge> {
+        let Resource { capacity, users, .. } = &mut self.resources[resource];
+        let from = users.iter().nth_back(*capacity - 1).copied();
+        users.push(StepId::new(self.steps.len()));
+        let from = from.filter(|from| self.streams.last().is_some_and(|stream| stream.contains(from)))?;
+        Some(Edge { from, cycles: self[from].latency })
     }
 
     fn add_stream(&mut self, machine: &Machine, limited: &[Option<usize>], stream: &Stream) {
@@ -157,12 +166,7 @@ impl Graph {
             }
 
             let resource = machine.resource_of(instruction.class).and_then(|index| limited[index]);
-            let queue = resource.and_then(|index| {
-                let Resource { capacity, users, .. } = &mut self.resources[index];
-                let from = users.iter().nth_back(*capacity - 1).copied().filter(|&user| user >= start);
-                users.push(id);
-                from.map(|from| Edge { from, cycles: self[from].latency })
-            });
+            let queue = resource.and_then(|index| self.join_queue(index));
             self.drop_implied(&mut edges, queue, &mut paths);
             let distances = append(&mut self.distances, &edges);
             let (stream, latency) = (self.streams.len() - 1, machine.latency_cycles(instruction));
