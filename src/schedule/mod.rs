@@ -42,6 +42,8 @@ mod register;
 mod rules;
 mod search;
 mod swap;
+#[cfg(test)]
+mod tests;
 mod weights;
 
 use std::ops::Range;

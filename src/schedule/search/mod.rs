@@ -69,3 +69,53 @@ pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+    use crate::Options;
+    use crate::budget::Budget;
+    use crate::schedule::bound;
+    use crate::schedule::tests::solved_problems;
+
+    #[test]
+    fn every_pass_and_relaxation_gives_a_sound_bound() {
+        let budget = Budget::new(&Options::default().with_time_limit(std::time::Duration::MAX));
+        let mut beyond_formula = 0;
+        for (seed, problem, optimum) in solved_problems(600) {
+            let graph = Graph::new(&problem);
+            let (space, gap) = (Space::new(&problem, &graph), 0..optimum + 1 + seed as u32 % 3 * 20);
+            let exact = Sweep { guide: EXACT, width: usize::MAX, gap: gap.clone() };
+            let found = exact.clone().run(&space, &budget);
+            let (cycles, turns) = found.best.unwrap();
+            assert_eq!(
+                [found.bound, cycles, Clock::after(&graph, &turns).end().plain],
+                [optimum; 3],
+                "seed {seed}"
+            );
+
+            for (guide, width) in GUIDES.into_iter().cartesian_product([1, 2, 5]) {
+                assert!(
+                    Sweep { guide, width, gap: gap.clone() }.run(&space, &budget).bound <= optimum,
+                    "seed {seed}"
+                );
+            }
+            assert!(
+                exact.clone().run(&space, &budget.with_work_cap(seed % 20)).bound <= optimum,
+                "seed {seed}"
+            );
+
+            let resource_sets = (0..graph.resources.len()).powerset();
+            for (streams, resources) in (0..graph.streams.len()).powerset().cartesian_product(resource_sets) {
+                let relaxed = Space::new(&problem, &graph.relaxed(&streams, &resources));
+                assert!(exact.clone().run(&relaxed, &budget).bound <= optimum, "seed {seed}");
+            }
+            let bound = Relaxations::new(&problem, &graph, &gap, &budget).bound(&gap, &budget);
+            assert!(bound.max(bound::formula(&graph)) <= optimum, "seed {seed}");
+            beyond_formula += usize::from(bound > bound::formula(&graph));
+        }
+        assert!(beyond_formula > 10, "the relaxations add nothing");
+    }
+}

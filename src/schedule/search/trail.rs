@@ -66,3 +66,21 @@ impl Trail {
         self.collect_at = FIRST_COLLECTION.max(2 * kept);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_collection_keeps_the_live_turns_and_no_others() {
+        let (mut trail, mut ends) = (Trail::new(), [Link::default(); 2]);
+        for turn in 0..FIRST_COLLECTION / 2 {
+            trail.extend(ends[0], 9);
+            ends = [trail.extend(ends[0], (turn % 5) as u8), trail.extend(ends[0], 7)];
+        }
+        let before = ends.map(|end| trail.turns_to(end));
+        trail.collect(&mut ends, |link| link);
+        assert_eq!(ends.map(|end| trail.turns_to(end)), before);
+        assert_eq!(trail.len(), FIRST_COLLECTION / 2 + 2);
+    }
+}
