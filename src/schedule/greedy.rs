@@ -95,8 +95,8 @@ fn pairing((scheduler, cost): (Scheduler, CostFunction), clock: &Clock) -> Pairi
     Pairing { scheduler, cost, cycles: end.plain.into(), strict_cycles: end.strict.into() }
 }
 
-/// The `greedy` engine: the problem's own rule.
-pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
+/// Follows the problem's own rule, and puts what it did in the details.
+fn follow_own<'a>(run: &Run<'a, Problem>, graph: &'a Graph) -> Result<Clock<'a>, Error> {
     let problem = run.problem();
     let entries = graph.steps.len() * graph.streams.len();
     if problem.explain && entries > MOST_EXPLAINED {
@@ -107,11 +107,23 @@ pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
         ));
     }
     let (rule, mut choices) = ((problem.scheduler, problem.cost), Vec::new());
-    let mut clock = merge(problem, graph, rule, run.budget(), problem.explain.then_some(&mut choices))?;
-    run.details(|details| details.ranking = choices);
-    if clock.is_done() {
-        run.details(|details| details.greedy = vec![pairing(rule, &clock)]);
-    } else {
+    let clock = merge(problem, graph, rule, run.budget(), problem.explain.then_some(&mut choices))?;
+    run.details(|details| {
+        details.ranking = choices;
+        details.greedy = clock.is_done().then(|| pairing(rule, &clock)).into_iter().collect();
+    });
+    Ok(clock)
+}
+
+/// Reports on the problem's own rule without offering its plan.
+pub(super) fn report(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
+    follow_own(run, graph).map(drop)
+}
+
+/// The `greedy` engine: the problem's own rule.
+pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
+    let mut clock = follow_own(run, graph)?;
+    if !clock.is_done() {
         run.note("the greedy rule was cut short, and what it had left follows stream by stream");
         for stream in 0..graph.streams.len() {
             while clock.next_step(stream).is_some() {

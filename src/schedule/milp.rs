@@ -26,6 +26,9 @@ use crate::{BoundBy, Error, ErrorKind};
 
 /// A binary has a column, and at least one row of two coefficients.
 const LEAST_ENTRIES_PER_BINARY: u128 = 4;
+/// The most that the swap search spends before HiGHS starts.
+const START_WORK: u64 = 100_000;
+const START_SHARE: f64 = 0.25;
 
 /// A binary, or the constant that stands for it.
 #[derive(Clone, Copy)]
@@ -46,7 +49,7 @@ impl<'a> Encoding<'a> {
     /// `cycles` runs from a lower bound to the cost of a plan.
     pub(super) fn new(problem: &Problem, graph: &'a Graph, cycles: Range<u32>) -> Result<Self, Error> {
         let window = |id: StepId| graph[id].head..cycles.end - graph[id].tail;
-        let binaries: u128 = graph.step_ids().map(|id| window(id).len() as u128).sum();
+        let binaries = binary_count(graph, cycles.end);
         Model::require_size(binaries * LEAST_ENTRIES_PER_BINARY + cycles.len() as u128)?;
         let name = |id: StepId| format!("{}_{}", problem.streams[graph[id].stream].name, graph.position(id));
 
@@ -183,17 +186,36 @@ impl<'a> Encoding<'a> {
     }
 }
 
+/// Of the model for a plan with this many cycles.
+pub(super) fn binary_count(graph: &Graph, cycles: u32) -> u128 {
+    graph.steps.iter().map(|step| u128::from(cycles - step.tail - step.head)).sum()
+}
+
+/// A better plan makes a smaller model.
+pub(super) fn improve_start(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
+    super::swap::anneal_best(&run.with_budget(run.budget().part(START_SHARE)), graph, 0, START_WORK);
+    Ok(())
+}
+
+/// The model starts a cycle below the known bound. So it has an objective even where the plan is
+/// optimal already, and HiGHS proves that for itself.
+pub(super) fn encode_gap<'a>(run: &Run<Problem>, graph: &'a Graph) -> Result<Encoding<'a>, Error> {
+    let Range { start, end } = super::gap(run);
+    Encoding::new(run.problem(), graph, start.saturating_sub(1)..end)
+}
+
 /// Hands the gap to HiGHS, from the best plan so far.
 pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
     let Some(start) = run.best() else { return Ok(()) };
-    let encoding = match Encoding::new(run.problem(), graph, super::gap(run)) {
+    let encoding = match encode_gap(run, graph) {
         Err(error) if error.kind() == ErrorKind::Limit => {
             run.note(format_args!("HiGHS was not called, since {error}"));
             return Ok(());
         }
         built => built?,
     };
-    let settings = Settings { start: Some(encoding.encode(&start)), ..Settings::default() };
+    // On these models presolve takes many times longer than the solve that it prepares.
+    let settings = Settings { start: Some(encoding.encode(&start)), presolve: false, ..Settings::default() };
     let answer = encoding.model.solve(&settings, run.budget())?;
     if let Some(solution) = &answer.solution {
         run.offer(encoding.decode(solution));

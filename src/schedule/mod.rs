@@ -26,6 +26,7 @@
 //! # Ok::<(), tileplan::Error>(())
 //! ```
 
+mod auto;
 mod bound;
 mod check;
 mod clock;
@@ -68,11 +69,6 @@ use crate::planner::{self, EngineFn, Solver};
 use crate::run::{Findings, Run};
 use crate::{BoundBy, Checked, Cost, Engine, Error, Options, Outcome, Planner, Violation};
 
-/// The swap search's work before HiGHS starts: a better plan makes a smaller model.
-const MILP_START_WORK: u64 = 20_000;
-/// The swap search's work on the strict count, once the objective is settled.
-const POLISH_WORK: u64 = 20_000;
-
 /// Finds the interleaving with the fewest cycles, or the best within the limits.
 ///
 /// # Errors
@@ -102,9 +98,9 @@ type Stage = fn(&Run<Problem>, &Graph) -> Result<(), Error>;
 
 impl Solver for Problem {
     const ENGINES: &'static [(Engine, EngineFn<Self>)] = &[
-        (Engine::Auto, |run| in_stages(run, &[greedy::run_all, search::run, polish])),
-        (Engine::Milp, |run| in_stages(run, &[greedy::run_all, improve_start, milp::run])),
-        (Engine::Exhaustive, |run| in_stages(run, &[exhaustive::run])),
+        (Engine::Auto, |run| in_stages(run, &[greedy::run_all, auto::run])),
+        (Engine::Milp, |run| in_stages(run, &[greedy::run_all, milp::improve_start, milp::run])),
+        (Engine::Exhaustive, |run| in_stages(run, &[greedy::report, exhaustive::run])),
         (Engine::Swap, |run| in_stages(run, &[greedy::run_all, swap::run])),
         (Engine::Search, |run| in_stages(run, &[greedy::run_all, search::run])),
         (Engine::Greedy, |run| in_stages(run, &[greedy::run])),
@@ -123,10 +119,8 @@ impl Solver for Problem {
         self.validate()?;
         let findings = Findings::default();
         let run = Run::new(self, &findings, budget);
-        in_stages(&run, &[greedy::run_all, improve_start])?;
-        // From one below the bound, so that the file has an objective even where the plan is optimal.
-        let Range { start, end } = gap(&run);
-        Ok(milp::Encoding::new(self, &Graph::new(self), start - 1..end)?.model)
+        in_stages(&run, &[greedy::run_all, milp::improve_start])?;
+        Ok(milp::encode_gap(&run, &Graph::new(self))?.model)
     }
 }
 
@@ -146,14 +140,4 @@ fn in_stages(run: &Run<Problem>, stages: &[Stage]) -> Result<(), Error> {
 fn gap(run: &Run<Problem>) -> Range<u32> {
     let cycles = |cost: Option<Cost>| cost.and_then(Cost::as_u64).and_then(|cycles| cycles.try_into().ok());
     cycles(run.lower_bound()).unwrap_or(0)..cycles(run.objective()).unwrap_or(u32::MAX)
-}
-
-fn improve_start(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
-    swap::anneal_best(&run.with_budget(run.budget().part(0.25)), graph, 0, MILP_START_WORK);
-    Ok(())
-}
-
-fn polish(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
-    swap::anneal_best(run, graph, 0, POLISH_WORK);
-    Ok(())
 }

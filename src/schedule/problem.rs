@@ -178,7 +178,7 @@ impl Stream {
 }
 
 fn validate_instruction(instruction: &Instruction, is_last: bool) -> Result<(), Error> {
-    let Instruction { class, passes, src_a, src_c, .. } = instruction;
+    let Instruction { class, passes, src_a, src_c, counters, .. } = instruction;
     if *class == Class::Mfma {
         within("the number of `passes`", *passes, 1, MOST_PASSES)?;
     } else if *passes > 0 || !src_a.is_empty() || !src_c.is_empty() || instruction.f32_inputs {
@@ -188,7 +188,7 @@ fn validate_instruction(instruction: &Instruction, is_last: bool) -> Result<(), 
     if let Some(register) = src_a.iter().find(|register| !instruction.uses.contains(register)) {
         return Err(Error::input(format_args!("`{register}` is in `src_a`, so list it in `uses` too")));
     }
-    if !itertools::Itertools::all_unique(&mut instruction.counters.iter().map(|&counter| counter as u8)) {
+    if (1..counters.len()).any(|index| counters[..index].contains(&counters[index])) {
         return Err(Error::input("`counters` names one twice"));
     }
     if instruction.hold && is_last {

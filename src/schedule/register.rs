@@ -72,7 +72,7 @@ impl Register {
             "ttmp" => |number| Self::Named(Arc::new(format!("ttmp{number}"))),
             _ => return Ok(false),
         };
-        let (first, last) = match numbers.strip_prefix('[') {
+        let (first, last) = match numbers.trim_start().strip_prefix('[') {
             Some(range) => {
                 let range = range.strip_suffix(']').unwrap_or_default();
                 range.split_once(':').unwrap_or((range, range))
@@ -144,32 +144,37 @@ impl Serialize for Register {
 
 /// A set of registers. It parses from a list such as `"v1, a[0:3], vcc"`; a name of any other
 /// form stands for a register that is not assigned yet.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Registers(Vec<Register>);
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Registers(Option<Arc<[Register]>>);
 
 impl Registers {
     pub(crate) fn new(mut registers: Vec<Register>) -> Result<Self, Error> {
         registers.sort_unstable();
         registers.dedup();
         require_count(registers.len())?;
-        Ok(Self(registers))
+        // Shared, so that a copy of a long problem is cheap.
+        Ok(Self((!registers.is_empty()).then(|| registers.into())))
+    }
+
+    fn sorted(&self) -> &[Register] {
+        self.0.as_deref().unwrap_or_default()
     }
 
     pub(crate) fn iter(&self) -> std::slice::Iter<'_, Register> {
-        self.0.iter()
+        self.sorted().iter()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.is_none()
     }
 
     pub(crate) fn contains(&self, register: &Register) -> bool {
-        self.0.binary_search(register).is_ok()
+        self.sorted().binary_search(register).is_ok()
     }
 
     /// Whether the two sets have a register in common that `counts`.
     pub(crate) fn overlaps(&self, other: &Self, counts: impl Fn(&Register) -> bool) -> bool {
-        let (mut ours, mut theirs) = (&self.0[..], &other.0[..]);
+        let (mut ours, mut theirs) = (self.sorted(), other.sorted());
         if ours.last() < theirs.first() || theirs.last() < ours.first() {
             return false;
         }
@@ -196,7 +201,13 @@ impl FromStr for Registers {
 
 impl fmt::Display for Registers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().format(", ").fmt(f)
+        self.iter().format(", ").fmt(f)
+    }
+}
+
+impl Serialize for Registers {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.sorted().serialize(to)
     }
 }
 

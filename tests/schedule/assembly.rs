@@ -69,7 +69,7 @@ fn typed_assembly_reads_as_clean_assembly() {
         clean.replace('\n', "\r"),
         clean.replace(' ', "\t \u{a0}"),
         clean.replace('\n', " // a remark\n"),
-        clean.replace('\n', " /* a\nremark */\n"),
+        clean.replace("\nds_", "\n/* a\nremark */ ds_"),
         clean.replace("\nds_", "\n.p2align 2\n# a remark\nds_"),
         clean.replace("\nds_read_b64 v[12", "\n.set size, 4\nwidth = 2\nstart: ds_read_b64 v[12"),
         clean.replace("16f16", "16_f16"),

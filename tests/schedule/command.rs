@@ -32,8 +32,8 @@ fn the_table_shows_both_counts_and_the_distance_to_greedy() {
     let expected = [
         "optimal",
         "15 cycles",
-        "strict count  15 cycles",
-        "both counts are optimal",
+        "strict count  16 cycles",
+        "the total is optimal; the strict count is not proved",
         "19 cycles, 26.7% above the optimum (priority with linear-weighted)",
         "B 1258.53, A 1431.81",
         "Nothing ran on a GPU",

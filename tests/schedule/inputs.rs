@@ -72,6 +72,11 @@ fn a_machine_file_replaces_the_built_in_one() {
         .replace("75, capacity: 4", "5, capacity: 1")
         .replace("20, capacity: 4", "6, capacity: 1");
     assert_eq!(greedy_with("--machine", &edited)["objective"], 19);
+    let typed = edited
+        .replace("latency: 5", "latency: \"5\"")
+        .replace("latency: 6", "latency: 6.0")
+        .replace("[mfma]", "[MFMA]");
+    assert_eq!(greedy_with("--machine", &typed)["problem"], greedy_with("--machine", &edited)["problem"]);
     let faults = [
         ("capacity: 4", "capacity: 0", "at least 1"),
         ("latency: 75", "latency: 100001", "limit of 100000"),

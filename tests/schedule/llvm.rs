@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::common::{Scratch, skip, solved};
-use crate::{data, statements};
+use crate::{data, statements, text};
 
 /// The tool's major version, or `None` after saying that the test is skipped.
 fn version(tool: &str) -> Option<u32> {
@@ -41,7 +41,9 @@ fn what_llc_writes_is_read_and_written_back() {
     let scratch = Scratch::new();
     let mut arguments = vec!["-O2", "-mcpu=gfx90a", "-mattr=-xnack", "-o", "-"];
     arguments.extend((version < 15).then_some("-opaque-pointers"));
-    let compiled = run("llc", &[&arguments[..], &[&data("kernels.ll")]].concat());
+    // Older versions lack the chip's own exponential.
+    let source = scratch.write("kernels.ll", text("kernels.ll").replace("amdgcn.exp2", "exp2"));
+    let compiled = run("llc", &[&arguments[..], &[&source]].concat());
     let file = scratch.write("kernels.s", &compiled);
     let result = solved(&["schedule", &file, "--engine", "greedy"]);
     assert_eq!(result["problem"]["machine"]["name"], "gfx90a");

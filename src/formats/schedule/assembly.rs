@@ -3,8 +3,6 @@
 //! The merge works out `s_nop` and `s_waitcnt` afresh. Those of the input are kept only where
 //! they may have a reason that the model does not know.
 
-use itertools::Itertools;
-
 use super::decode::decode;
 use super::lines::{Statement, statements};
 use super::mnemonics::{FENCE, OWN_HAZARDS, Traits};
@@ -95,8 +93,9 @@ pub(super) fn read(text: &str, name: &str, machine: &Machine) -> Result<Read, Er
 
 impl Function {
     fn add(&mut self, line: &str, machine: &Machine) -> Result<(), Error> {
-        let mut words = line.split_whitespace();
-        let (mnemonic, operands) = (words.next().unwrap_or_default().to_ascii_lowercase(), words.join(" "));
+        let words: Vec<_> = line.split_whitespace().collect();
+        let Some((mnemonic, operands)) = words.split_first() else { return Ok(()) };
+        let (mnemonic, operands) = (mnemonic.to_ascii_lowercase(), operands.join(" "));
         match mnemonic.as_str() {
             "s_nop" => self.nops = self.nops.saturating_add(nop_slots(&operands)?),
             "s_code_end" if self.has_ended => {}

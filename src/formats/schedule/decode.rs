@@ -28,7 +28,7 @@ pub(super) fn decode(
     let operands = Operands::read(operands)?;
     let (class, traits) = with_modifiers(class, traits, &operands);
     let mut instruction = Instruction::bare(class);
-    instruction.asm = format!("{mnemonic} {}", operands.text).trim_end().into();
+    instruction.asm = [mnemonic, if operands.text.is_empty() { "" } else { " " }, &operands.text].concat();
     instruction.barrier = base == "s_barrier";
     if base.starts_with("flat_") {
         instruction.counters = vec![Counter::Vm, Counter::Lgkm];
@@ -114,7 +114,7 @@ fn decode_matrix(name: &str, passes: u32, operands: Operands) -> Result<(Instruc
     let (index, src_c) =
         if name.starts_with("v_smfmac") { (last, result.clone()) } else { (Vec::new(), last) };
     let instruction = Instruction {
-        asm: format!("{name} {}", operands.text),
+        asm: [name, " ", &operands.text].concat(),
         defs: Registers::new(result)?,
         uses: Registers::new([&a[..], &b, &index].concat())?,
         passes,

@@ -52,8 +52,28 @@ impl Machine {
 }
 
 pub(super) fn read(source: &Source) -> Result<Machine, Error> {
-    source
-        .parse(|text| document::yaml(text).and_then(|machine: Machine| machine.validate().map(|()| machine)))
+    source.parse(|text| {
+        let mut file: IndexMap<String, Value> = document::yaml(text)?;
+        file.iter_mut().filter(|(key, _)| *key != "name").for_each(|(_, value)| tidy(value));
+        let machine: Machine = document::typed(file.into_iter().collect())?;
+        machine.validate().map(|()| machine)
+    })
+}
+
+/// Apart from its name, a machine has only whole numbers and words, which may be typed in any way.
+fn tidy(value: &mut Value) {
+    let whole = |text: &str| number::integer(text).ok().and_then(|number| i64::try_from(number).ok());
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(tidy),
+        Value::Object(entries) => entries.values_mut().for_each(tidy),
+        Value::String(text) => {
+            *value = whole(text).map_or_else(|| text.trim().to_lowercase().into(), Value::from)
+        }
+        Value::Number(real) if real.as_f64().is_some_and(|real| real.fract() == 0.0) => {
+            *value = whole(&real.to_string()).map_or_else(|| value.clone(), Value::from);
+        }
+        _ => {}
+    }
 }
 
 /// As in rocRoller, a chip without weights of its own takes those of gfx90a.

@@ -14,7 +14,9 @@ const FLAGS: &str = "offen idxen glc slc nt nv sc0 sc1 lds gds tfe swz clamp hig
     noglc noslc nont nosc0 nosc1";
 /// Values that are no register of a stream.
 const CONSTANTS: &str = "off null lds_direct src_lds_direct src_shared_base src_shared_limit src_private_base \
-    src_private_limit shared_base shared_limit private_base private_limit scratch_rsrc_dword0 scratch_rsrc_dword1";
+    src_private_limit shared_base shared_limit private_base private_limit";
+/// The start of the symbols that llc leaves for the linker, beside those with an `@`.
+const LINKED: &str = "scratch_rsrc_dword";
 const NAMED_REGISTERS: [&str; 2] = ["flat_scratch", "xnack_mask"];
 
 #[derive(Default)]
@@ -69,35 +71,27 @@ impl Operands {
         }
         let word_end = end_of_word(text, start);
         let (word, after) = (&text[start..word_end], skip_space(text, word_end));
+        let is_in = |names: &str| names.split(' ').any(|name| name == word);
+        let next = text[after..].chars().next();
+        let end = if next == Some('[') { end_of_group(text, after)? } else { word_end };
         let mut registers = Vec::new();
-        let verbatim = match text[after..].chars().next() {
+        let verbatim = match next {
             Some('(') if WRAPPERS.contains(&word) => return Ok(after..after),
+            Some('(') if after == word_end => after..end_of_group(text, after)?,
             Some(':') => {
                 self.modifiers.push(word.into());
                 let value = skip_space(text, after + 1);
                 let end = end_of_word(text, value + usize::from(text[value..].starts_with('-')));
                 return Ok(value..end_of_group(text, end)?);
             }
-            _ if FLAGS.split(' ').any(|flag| flag == word) => {
+            _ if Register::expand(&text[start..end], &mut registers)? => end..end,
+            _ if word.contains('@') || word.starts_with(LINKED) => start..word_end,
+            _ if word.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit()) => word_end..word_end,
+            _ if is_in(FLAGS) => {
                 self.modifiers.push(word.into());
                 return Ok(word_end..word_end);
             }
-            Some('(') if after == word_end => after..end_of_group(text, after)?,
-            Some('[')
-                if Register::expand(
-                    &format!("{word}{}", &text[after..end_of_group(text, after)?]),
-                    &mut registers,
-                )? =>
-            {
-                let end = end_of_group(text, after)?;
-                end..end
-            }
-            _ if Register::expand(word, &mut registers)?
-                || is_constant(word) && !word.starts_with("scratch") =>
-            {
-                word_end..word_end
-            }
-            _ if word.contains('@') || is_constant(word) => start..word_end,
+            _ if is_in(CONSTANTS) || Register::expand(word, &mut registers)? => word_end..word_end,
             _ => {
                 let name = NAMED_REGISTERS.iter().find(|&name| word.starts_with(name)).ok_or_else(|| {
                     Error::input(format_args!(
@@ -119,11 +113,6 @@ impl Operands {
 
 fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '@' | '$')
-}
-
-fn is_constant(word: &str) -> bool {
-    word.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit())
-        || CONSTANTS.split(' ').any(|name| name == word)
 }
 
 fn end_of_word(text: &str, start: usize) -> usize {

@@ -57,7 +57,7 @@ fn rule_name(scheduler: Scheduler, cost: CostFunction) -> String {
 fn yardstick(summary: &Summary) -> Option<(f64, &'static str)> {
     match (summary.status, summary.engine) {
         (Status::Optimal, _) => Some((summary.objective?.as_f64(), "the optimum")),
-        (_, Engine::Greedy) => Some((summary.lower_bound?.as_f64(), "the lower bound")),
+        (_, Engine::Greedy | Engine::Exhaustive) => Some((summary.lower_bound?.as_f64(), "the lower bound")),
         _ => Some((summary.objective?.as_f64(), "the best plan")),
     }
 }

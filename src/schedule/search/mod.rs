@@ -15,9 +15,11 @@ use relaxations::Relaxations;
 use space::Space;
 use sweep::{Found, Guide, Sweep};
 
+use super::Stage;
 use super::clock::Clock;
 use super::graph::Graph;
 use super::problem::Problem;
+use crate::budget::Budget;
 use crate::run::Run;
 use crate::{BoundBy, Error};
 
@@ -33,8 +35,15 @@ const GROWTH: usize = 3;
 const RELAXATION_WIDTH: usize = 64;
 /// The relaxations' work in a round, in beams.
 const RELAXATION_SHARE: usize = 2;
+/// Nearly every small problem that the search settles at all is settled by this width.
+const INTERLUDE_WIDTH: usize = 1500;
 
 pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
+    run_with(run, graph, |_, _| Ok(()))
+}
+
+/// Calls `interlude` once, if the narrower beams leave a gap.
+pub(super) fn run_with(run: &Run<Problem>, graph: &Graph, interlude: Stage) -> Result<(), Error> {
     if !run.should_go_on() {
         return Ok(());
     }
@@ -43,29 +52,36 @@ pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
     let relaxations = Mutex::new(None);
     let (mut width, most_width) =
         ((MOST_FIRST_WORK / steps).clamp(1, FIRST_WIDTH), sweep::most_width(&space));
+    let mut interlude = Some(interlude);
     while run.should_go_on() {
-        if width >= most_width * GROWTH {
-            run.note("the search stopped at its memory limit");
-            break;
-        }
         let gap = super::gap(run);
-        let findings = run.budget().parallel(GUIDES.len() + 1, |task, budget| match task.checked_sub(1) {
-            Some(beam) => Sweep { guide: GUIDES[beam], width, gap: gap.clone() }.run(&space, budget),
-            None if width < RELAXATION_WIDTH => Found { best: None, bound: gap.start },
-            None => {
-                let mut relaxations = relaxations.lock().unwrap_or_else(PoisonError::into_inner);
-                let relaxations =
-                    relaxations.get_or_insert_with(|| Relaxations::new(problem, graph, &gap, budget));
-                let budget = budget.with_work_cap((RELAXATION_SHARE * width * steps) as u64);
-                Found { best: None, bound: relaxations.bound(&gap, &budget) }
-            }
+        let relax = |budget: &Budget| {
+            let mut relaxations = relaxations.lock().unwrap_or_else(PoisonError::into_inner);
+            let relaxations =
+                relaxations.get_or_insert_with(|| Relaxations::new(problem, graph, &gap, budget));
+            relaxations.bound(&gap, &budget.with_work_cap((RELAXATION_SHARE * width * steps) as u64))
+        };
+        let findings = run.budget().parallel(GUIDES.len() + 1, |task, budget| {
+            let found = match task.checked_sub(1) {
+                Some(beam) => Sweep { guide: GUIDES[beam], width, gap: gap.clone() }.run(&space, budget),
+                None => Found { best: None, bound: if width < RELAXATION_WIDTH { 0 } else { relax(budget) } },
+            };
+            (found, budget.is_spent())
         });
-        let bound = findings.iter().map(|found| found.bound).max().unwrap_or(0);
-        if let Some((_, turns)) = findings.into_iter().filter_map(|found| found.best).min() {
+        let was_cut_short = findings.iter().any(|&(_, is_spent)| is_spent);
+        let bound = findings.iter().map(|(found, _)| found.bound).max().unwrap_or(0);
+        if let Some((_, turns)) = findings.into_iter().filter_map(|(found, _)| found.best).min() {
             run.offer(Clock::after(graph, &turns).plan());
         }
         run.raise_bound(u64::from(bound), BoundBy::Search);
-        width *= GROWTH;
+        if let Some(interlude) = interlude.take_if(|_| width >= INTERLUDE_WIDTH && run.should_go_on()) {
+            interlude(run, graph)?;
+        }
+        if width >= most_width && !was_cut_short && run.should_go_on() {
+            run.note("the search stopped at its memory limit");
+            break;
+        }
+        width = most_width.min(width * GROWTH);
     }
     Ok(())
 }
@@ -76,7 +92,6 @@ mod tests {
 
     use super::*;
     use crate::Options;
-    use crate::budget::Budget;
     use crate::schedule::bound;
     use crate::schedule::tests::solved_problems;
 
