@@ -9,6 +9,7 @@ import random
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ class Ladder:
     case: Callable[[int, Path], Case]
 
 
-def convolution(factors: int, folder: Path) -> Case:
+def convolution(objective: str, factors: int, folder: Path) -> Case:
     """A 3x3 convolution whose loops have this many prime factors left after the array's 32 x 32 unrolling."""
     sizes = {"K": 32, "C": 32, "OY": 1, "OX": 1, "FY": 3, "FX": 3}
     growth = [("OX", 7), ("OY", 7), *[(dim, 2) for dim in ("K", "C", "OX", "OY")] * 5]
@@ -44,7 +45,7 @@ def convolution(factors: int, folder: Path) -> Case:
         "operand_precision": {"W": 8, "I": 8, "O": 16, "O_final": 8},
     }
     (folder / "layer.yaml").write_text(json.dumps([layer]))
-    return {"input": "layer.yaml", "hardware": "systolic", "mapping": "systolic", "objective": "energy"}
+    return {"input": "layer.yaml", "hardware": "systolic", "mapping": "systolic", "objective": objective}
 
 
 def buffers(count: int, folder: Path) -> Case:
@@ -89,7 +90,8 @@ def factor(supernodes: int, folder: Path) -> Case:
 
 
 LADDERS = [
-    Ladder("map", "prime loop factors", range(4, 24, 2), convolution),
+    Ladder("map", "prime loop factors, for energy", range(4, 24, 2), partial(convolution, "energy")),
+    Ladder("map", "prime loop factors, for latency", range(4, 24, 2), partial(convolution, "latency")),
     Ladder("place", "buffers", [6, 8, 10, 12, 16, 24, 48, 100, 200, 400, 1000], buffers),
     Ladder("partition", "tiles", [4**power for power in range(2, 11)], matmul),
     Ladder("schedule", "instructions", [9, 12, 15, 18, 21, 24, 30, 45, 60, 90, 150, 300], streams),
@@ -122,7 +124,9 @@ def climb(bench: Bench, ladder: Ladder, seconds: int) -> list[str]:
             _, runs = run_suite(bench, folder / "suite.toml", "--time-limit", seconds)
         for run in runs:
             if run["status"] in ("optimal", "infeasible"):
-                reached[run["engine"]] = f"{size:,} in {run['seconds']:.2g} s"
+                # A plan that meets the formula bound says nothing of how far the engine's own proof reaches.
+                by = " (by formula)" if run["bound_by"] == "formula" else ""
+                reached[run["engine"]] = f"{size:,} in {run['seconds'] * 1e3:,.1f} ms{by}"
             else:
                 reached[run["engine"]] += f"; not {size:,}"
                 climbing.remove(run["engine"])

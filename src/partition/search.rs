@@ -69,6 +69,19 @@ pub(super) fn least(space: &Space, goal: Goal, budget: &Budget) -> Option<Option
     search(space, &mut best, budget).then(|| best.found.map(|(_, figures)| figures[goal.objective]))
 }
 
+/// A bound on the objective without any search: the least over the first level's branches.
+pub(super) fn first_level_bound(space: &Space, goal: Goal) -> Option<u64> {
+    let branches = space.tables.iter().flat_map(|table| {
+        table.groups.iter().flat_map(move |&groups| {
+            let fields =
+                table.fields.iter().map(move |(field, _)| Branch { variant: &table.variant, groups, field });
+            fields.take_while(|branch| branch.tiles() <= space.tiles)
+        })
+    });
+    let bounds = branches.map(|branch| branch.bound(space.tiles));
+    bounds.filter(|bound| bound.is_within(goal.limits)).map(|bound| bound[goal.objective]).min()
+}
+
 struct Search<'a, C> {
     space: &'a Space,
     collector: &'a mut C,

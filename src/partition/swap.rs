@@ -8,7 +8,7 @@ use rand::RngExt;
 
 use super::goal::{Figures, Goal};
 use super::space::{Axis, Choice, Space};
-use super::{Problem, auto, bound, conflict};
+use super::{Problem, auto, bound, conflict, search};
 use crate::budget::{Budget, Meter};
 use crate::run::Run;
 use crate::{BoundBy, Error};
@@ -18,9 +18,13 @@ const STARTS_PER_VARIANT: usize = 6;
 pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     let space = Space::new(run.problem());
     let goal = run.problem().goal();
-    if !bound::least_figures(run.problem()).is_within(goal.limits) {
+    let may_fit = bound::least_figures(run.problem()).is_within(goal.limits);
+    let Some(bound) = search::first_level_bound(&space, goal).filter(|_| may_fit) else {
         conflict::conclude(run, &space, BoundBy::Formula);
-    } else if let Some((choice, _)) = descend_from_starts(&space, goal, run.budget()) {
+        return Ok(());
+    };
+    run.raise_bound(bound, BoundBy::Formula);
+    if let Some((choice, _)) = descend_from_starts(&space, goal, run.budget()) {
         run.offer(space.plan(choice));
     } else if !run.budget().is_spent() {
         run.note("the descent found no plan within the limits; an exact engine can say whether there is one");
