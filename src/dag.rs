@@ -20,7 +20,11 @@ pub(crate) struct Leveling {
 
 impl Leveling {
     pub(crate) fn new<N, E>(graph: &DiGraph<N, E>) -> Result<Self, Cycle> {
-        let order = toposort(graph, None).map_err(|cycle| Cycle(cycle.node_id()))?;
+        // Nodes that are numbered in dependency order spare the search, and are then read in sequence.
+        let order = match graph.raw_edges().iter().all(|edge| edge.source() < edge.target()) {
+            true => graph.node_indices().collect(),
+            false => toposort(graph, None).map_err(|cycle| Cycle(cycle.node_id()))?,
+        };
         let mut levels = vec![0; graph.node_count()];
         for &node in &order {
             let before = graph.neighbors_directed(node, Incoming);

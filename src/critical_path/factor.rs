@@ -75,12 +75,12 @@ impl Factor {
         Ok(factor)
     }
 
-    /// As [`Self::new`], for blocks that stand on these lines of a file.
-    pub(crate) fn from_lines(blocks: Vec<Block>, lines: &[u64]) -> Result<Self, Error> {
+    /// As [`Self::new`], for blocks whose line in a file `line` tells from their position.
+    pub(crate) fn from_lines(blocks: Vec<Block>, line: impl Fn(usize) -> u64) -> Result<Self, Error> {
         let factor = Self::unchecked(blocks);
         match &factor.0.graph {
             Ok(_) => Ok(factor),
-            Err(Fault { position: Some(position), error }) => Err(error.clone().at_line(lines[*position])),
+            Err(Fault { position: Some(position), error }) => Err(error.clone().at_line(line(*position))),
             Err(Fault { error, .. }) => Err(error.clone()),
         }
     }

@@ -46,7 +46,7 @@ impl BlockGraph {
         let numbered = (0..).map(BlockId).zip(columns.items());
         let updates = numbered.filter(|(_, block)| block.row != block.col);
         let rows = Groups::new(count, updates.map(|(id, block)| (block.row as usize, id)));
-        let (stage_of, longest_chain) = level(&columns);
+        let (stage_of, longest_chain) = level(&columns, &rows);
         let members = (0..).map(Supernode).zip(&stage_of).map(|(node, stage)| (stage.index(), node));
         let stages = Groups::new(longest_chain.len().div_ceil(2), members);
         Ok(Self { columns, rows, stage_of, stages, longest_chain })
@@ -131,7 +131,11 @@ impl BlockGraph {
 fn count_supernodes(blocks: &[Block]) -> Result<usize, Fault> {
     let whole = |error| Fault { position: None, error };
     if blocks.len() > MOST_BLOCKS {
-        return Err(whole(Error::limit("the number of blocks", blocks.len(), MOST_BLOCKS)));
+        return Err(whole(Error::limit(
+            "the number of blocks",
+            format_args!("{} or more", blocks.len()),
+            MOST_BLOCKS,
+        )));
     }
     let mut has_diagonal = vec![false; blocks.len() + 1];
     for (position, &block) in blocks.iter().enumerate() {
@@ -178,14 +182,19 @@ fn refuse_repeats(given: &[Block], sorted: &[Block]) -> Result<(), Fault> {
 }
 
 /// The stage of each supernode, and one longest chain.
-fn level(columns: &Groups<Block>) -> (Vec<Stage>, Vec<BlockId>) {
+fn level(columns: &Groups<Block>, rows: &Groups<BlockId>) -> (Vec<Stage>, Vec<BlockId>) {
     let blocks = columns.items();
     let diagonal = |node: u32| NodeIndex::new(columns.span(node as usize).start as usize);
     let mut dag = DiGraph::<(), ()>::with_capacity(blocks.len(), 2 * (blocks.len() - columns.count()));
     blocks.iter().for_each(|_| _ = dag.add_node(()));
-    for (id, block) in blocks.iter().enumerate().filter(|(_, block)| block.row != block.col) {
-        dag.add_edge(diagonal(block.col), NodeIndex::new(id), ());
-        dag.add_edge(NodeIndex::new(id), diagonal(block.row), ());
+    // A node's incoming edges are added together, since the leveling reads them together.
+    for (id, block) in blocks.iter().enumerate() {
+        let mut waits_for = |other| _ = dag.add_edge(other, NodeIndex::new(id), ());
+        if block.row == block.col {
+            rows.get(block.row as usize).iter().for_each(|update| waits_for(NodeIndex::new(update.index())));
+        } else {
+            waits_for(diagonal(block.col));
+        }
     }
     let Ok(leveling) = Leveling::new(&dag) else {
         unreachable!("every edge leads to a later block");

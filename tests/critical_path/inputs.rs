@@ -42,6 +42,7 @@ fn a_block_file_reads_the_same_however_it_was_saved() {
         format!("first,second,third,fourth,fifth\n{EXAMPLE}"),
         EXAMPLE.replace(',', "\t").replace('\n', "\r"),
         EXAMPLE.replace(',', "  ").trim_end().into(),
+        EXAMPLE.replace('\n', "\r\n").trim_end().into(),
         with_fields(|fields| fields.iter().map(|field| format!("\"{field}.0\"")).join(",")),
         format!(
             "Block row,Block column,height,width,note\n{}",
@@ -61,12 +62,13 @@ fn the_order_of_lines_changes_no_figure() {
 
 #[test]
 fn a_faulty_block_file_is_refused_with_its_line() {
-    let first = "0,0,0,4,4\n\n";
     for (line, words) in [
         ("1,1,0,4", "5 fields"),
         ("1,1,0,4,4,4", "5 fields"),
         ("1,1,0,four,4", "`four`"),
         ("1,1,me,4,4", "rank"),
+        ("#N/A,1,0,4,4", "`#N/A`"),
+        ("1,1,0,4,", "5 fields"),
         ("1,1,0,4.5,4", "whole number"),
         ("1,,0,4,4", "row: the field is empty"),
         ("-1,1,0,4,4", "negative"),
@@ -78,9 +80,10 @@ fn a_faulty_block_file_is_refused_with_its_line() {
         ("15000000,15000000,0,4,4", "supernode 1 has no diagonal"),
         ("0,4000000000000,0,4,4", "limit"),
     ] {
-        run("bad.csv", &format!("{first}{line}\n"), &[]).is_refused(&["bad.csv: line 3", words]);
+        run("bad.csv", &format!("0,0,0,4,4\n{line}\n"), &[]).is_refused(&["bad.csv: line 2", words]);
+        run("bad.csv", &format!("0,0,0,4,4\n\n{line}\n"), &[]).is_refused(&["bad.csv: line 3", words]);
     }
-    run("bad.csv", "0,0,0,x,4\n1,1,0,4,4\n", &[]).is_refused(&["line 1", "width"]);
+    run("bad.csv", "0,1,0,x,y\n0,0,0,4,4\n1,1,0,4,4\n", &[]).is_refused(&["line 1", "width"]);
     for empty in ["", "\n\n", "col,row,rank,width,height\n"] {
         run("bad.csv", empty, &[]).is_refused(&["bad.csv", "no blocks"]);
     }

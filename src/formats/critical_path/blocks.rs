@@ -11,6 +11,8 @@ use crate::formats::table::{Row, Rows, column_name};
 const SHAPE: &str = "col,row,rank,width,height";
 const FIELD_COUNT: usize = 5;
 const RANK_COLUMN: usize = 2;
+/// Numbers of up to this many digits fit in 32 bits.
+const PLAIN_DIGITS: u32 = 9;
 /// What a header may call `col`, `row`, `width` and `height`.
 const NAMES: [&[&str]; 4] = [&["col", "column", "j"], &["row", "i"], &["width", "w"], &["height", "h"]];
 
@@ -28,17 +30,55 @@ fn named_columns(row: &Row) -> Option<[usize; 4]> {
         .filter(|columns| itertools::Itertools::all_unique(&mut columns.iter()))
 }
 
-/// A first line with one bad field is still data, so that it is refused and not skipped as a title.
+/// A first line with a bad field is still data, so that it is refused and not skipped as a title.
 fn is_data(row: &Row) -> bool {
     let numbers = row.cells().filter(|cell| number::integer(cell).is_ok()).count();
-    numbers >= 2 && numbers + 1 >= row.cells().filter(|cell| !cell.is_empty()).count() && !is_comment(row)
+    let has_indices =
+        row.width() == FIELD_COUNT && row.cells().take(2).all(|cell| number::integer(cell).is_ok());
+    let is_numeric = numbers >= 2 && numbers + 1 >= row.cells().filter(|cell| !cell.is_empty()).count();
+    has_indices || (is_numeric && !is_comment(row))
 }
 
+/// A spreadsheet's error value, such as `#N/A` or `#REF!`, is a bad field and not a comment.
 fn is_comment(row: &Row) -> bool {
-    row.cell(0).starts_with('#')
+    let is_error_value =
+        |text: &str| text.starts_with(char::is_uppercase) && !text.contains(char::is_lowercase);
+    row.cell(0).strip_prefix('#').is_some_and(|text| row.width() == 1 || !is_error_value(text))
+}
+
+/// Reads what programs write, five fields of digits on every line, several times as fast as the
+/// table reader. Anything else is left to that reader, which also explains what is wrong.
+fn plain_blocks(text: &str) -> Option<Vec<Block>> {
+    let (mut blocks, mut fields, mut field, mut digits) = (Vec::new(), [0; FIELD_COUNT], 0, 0);
+    for line in text.lines() {
+        for byte in line.bytes() {
+            match byte {
+                b'0'..=b'9' if digits < PLAIN_DIGITS => {
+                    fields[field] = 10 * fields[field] + u32::from(byte - b'0');
+                    digits += 1;
+                }
+                b',' if digits > 0 && field + 1 < FIELD_COUNT => (field, digits) = (field + 1, 0),
+                _ => return None,
+            }
+        }
+        let [col, row, _, width, height] = std::mem::take(&mut fields);
+        let is_whole = std::mem::take(&mut field) + 1 == FIELD_COUNT && std::mem::take(&mut digits) > 0;
+        if !is_whole || row as usize >= MOST_BLOCKS {
+            return None;
+        }
+        // One too many is enough for the factor to refuse them.
+        if blocks.len() > MOST_BLOCKS {
+            break;
+        }
+        blocks.push(Block::new(col, row, width, height));
+    }
+    Some(blocks)
 }
 
 pub(super) fn read(text: &str) -> Result<Factor, Error> {
+    if let Some(blocks) = plain_blocks(text).filter(|blocks| !blocks.is_empty()) {
+        return Factor::from_lines(blocks, |position| position as u64 + 1);
+    }
     let no_blocks = || Error::input(format_args!("there are no blocks; each line must be {SHAPE}"));
     let mut rows =
         Rows::find(text, |row| is_data(row) || named_columns(row).is_some()).ok_or_else(no_blocks)?;
@@ -46,9 +86,12 @@ pub(super) fn read(text: &str) -> Result<Factor, Error> {
     while let Some(row) = rows.next_row()? {
         match read_block(row, columns) {
             Ok(_) if blocks.len() == MOST_BLOCKS => {
-                return Err(
-                    Error::limit("the number of blocks", blocks.len() + 1, MOST_BLOCKS).at_line(row.line)
-                );
+                return Err(Error::limit(
+                    "the number of blocks",
+                    format_args!("{} or more", blocks.len() + 1),
+                    MOST_BLOCKS,
+                )
+                .at_line(row.line));
             }
             Ok(block) => {
                 blocks.push(block);
@@ -62,7 +105,7 @@ pub(super) fn read(text: &str) -> Result<Factor, Error> {
             },
         }
     }
-    if blocks.is_empty() { Err(no_blocks()) } else { Factor::from_lines(blocks, &lines) }
+    if blocks.is_empty() { Err(no_blocks()) } else { Factor::from_lines(blocks, |position| lines[position]) }
 }
 
 fn read_block(row: &Row, named: Option<[usize; 4]>) -> Result<Block, Error> {
