@@ -156,13 +156,7 @@ fn totals_are_those_of_llvm_mca() {
     let cases = file["cases"].as_array().unwrap();
     assert_eq!(cases.len(), 200);
     for case in cases {
-        let mut problem = case_problem(case, machine.clone());
-        // llvm-mca knows no locks.
-        problem
-            .streams
-            .iter_mut()
-            .flat_map(|stream| &mut stream.instructions)
-            .for_each(|one| one.hold = false);
+        let problem = case_problem(case, machine.clone());
         let checked = problem.check(&plan(case["order"].as_str().unwrap())).unwrap();
         assert_eq!(checked.metrics.cycles + 1, case["mca_total_cycles"], "{case}");
     }
