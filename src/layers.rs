@@ -13,7 +13,7 @@ use crate::planner::{Attempt, Solver};
 use crate::{Cost, Engine, Error, Outcome, Planner, Status, Stop, Summary};
 
 /// A layer that ran out of time starts again only with this many times its earlier share.
-pub(crate) const WORTH_A_RESTART: f64 = 1.5;
+const WORTH_A_RESTART: f64 = 1.5;
 
 /// How the layers' objectives make the network's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -31,6 +31,7 @@ mod metrics;
 mod milp;
 mod model;
 pub(crate) mod network;
+pub(crate) mod price;
 pub(crate) mod problem;
 mod search;
 mod space;

@@ -1,13 +1,10 @@
 //! The least energy within a latency for the whole network.
-//!
-//! The plan is a choice among the layers' checked plans. The bound is the best choice among their
-//! bound points: each plan of a layer is matched or beaten by one of those, so it holds for the
-//! whole space however incomplete the fronts are.
 
 use itertools::Itertools;
 
-use super::choice::{self, Choice, Hull, Menu, Picks, Point};
-use super::fronts::{self, Shape};
+use super::choice::{self, Hull, Picks};
+use super::fronts::Shape;
+use super::pricing::{self, Priced};
 use super::{Details, Problem};
 use crate::budget::Budget;
 use crate::layers::{Total, solve_layers};
@@ -18,8 +15,6 @@ use crate::{BoundBy, Cost, Engine, Error, Layers, Outcome, Status, Stop, Summary
 
 /// Of the time, for the fastest plan, which settles a deadline that cannot be met.
 const FASTEST_SHARE: f64 = 0.25;
-/// Of the time then left. The rest is for the choice.
-const FRONTS_SHARE: f64 = 0.88;
 
 type Mapped = Layers<map::Problem>;
 
@@ -46,52 +41,25 @@ pub(super) fn solve(
         return Ok(missed(fastest, deadline));
     }
 
-    let mut shapes = fronts::of_layers(layers, &timed(FRONTS_SHARE))?;
-    for shape in &mut shapes {
-        let Outcome { summary, metrics, plan, .. } = &fastest.layers[shape.layers[0].0];
-        let costs =
-            metrics.as_ref().map(|metrics| Point { latency: metrics.latency, energy: metrics.energy });
-        shape.add_plans(costs.zip(plan.clone()));
-        shape.raise_latency(summary.lower_bound.map_or(0.0, Cost::as_f64));
-    }
-    let lost = || Error::solver("the fronts lost a plan that meets the deadline");
-    let plans: Vec<_> = shapes.iter().map(Shape::plan_menu).collect::<Option<_>>().ok_or_else(lost)?;
-    let bounds: Vec<_> = shapes.iter().map(Shape::bound_menu).collect::<Option<_>>().ok_or_else(lost)?;
-    let open: usize = shapes.iter().filter(|shape| !shape.is_complete).map(|shape| shape.layers.len()).sum();
-    let own_work = budget.detached(budget.work_left());
-    let choose = |menus: &[Menu], budget: &Budget| -> Result<Choice, Error> {
-        let choice = match engine {
-            Engine::Exhaustive => choice::enumerate(menus, deadline, budget),
-            Engine::Swap => choice::greedy(menus, deadline),
-            _ => choice::exact(menus, deadline, budget)?,
-        };
-        choice.ok_or_else(lost)
-    };
-    let chosen = choose(&plans, &own_work.part(if open == 0 { 1.0 } else { 0.5 }))?;
-    let proof = if open == 0 { None } else { Some(choose(&bounds, &own_work)?) };
-    let &Choice { least_energy, bound_by, .. } = proof.as_ref().unwrap_or(&chosen);
-
-    let layers = picked_layers(&shapes, &bounds, &chosen.picks, budget);
+    let mut shapes = Shape::all(&fastest.layers, deadline, budget)?;
+    let Priced { picks, least_energy, bound_by, was_hurried } =
+        pricing::solve(&mut shapes, deadline, engine, budget)?;
+    let layers = picked_layers(layers, &shapes, &picks, budget);
     let objective = Total::Sum.of(layers.iter().map(|layer| layer.summary.objective));
     let lower_bound = objective.map(|energy| Cost::Real(least_energy.min(energy.as_f64())));
     let status = Status::derive(objective, lower_bound);
-    let cut_short = if budget.work_left().is_some() { Stop::WorkLimit } else { Stop::TimeLimit };
-    let stopped_by =
-        own_work.stop().or((open > 0).then_some(cut_short)).filter(|_| status != Status::Optimal);
-    let incomplete =
-        || format!("the fronts of {open} of the layers are incomplete; the bound still holds for every plan");
+    let stops =
+        shapes.iter().filter_map(|shape| shape.budget.stop()).chain(was_hurried.then_some(Stop::TimeLimit));
     let summary = Summary {
         status,
         objective,
         lower_bound,
-        // Even a formula rests on the fronts, which the search proved.
-        bound_by: Some(bound_by.max(BoundBy::Search)),
-        stopped_by,
-        work: fastest.summary.work + own_work.work_done(),
-        notes: (open > 0).then(incomplete).into_iter().collect(),
+        bound_by: Some(bound_by),
+        stopped_by: stops.max().filter(|_| status != Status::Optimal),
+        work: fastest.summary.work + shapes.iter().map(|shape| shape.budget.work_done()).sum::<u64>(),
         ..fastest.summary
     };
-    let front = Hull::new(&plans).corners();
+    let front = Hull::new(&shapes.iter().map(Shape::full_menu).collect_vec()).corners();
     Ok((Layers { summary, layers }, Details { least_latency: Some(front[0].latency), front }))
 }
 
@@ -125,25 +93,31 @@ fn missed(fastest: Mapped, deadline: f64) -> (Mapped, Details) {
     (Layers { summary, layers }, Details { least_latency: found.map(Cost::as_f64), front: Vec::new() })
 }
 
-/// Each layer's chosen plan, checked, with the least energy that it could have with no deadline.
+/// Each layer's chosen plan, checked, with a bound on the energy that it could take with no deadline.
 fn picked_layers(
+    layers: Vec<(String, map::Problem)>,
     shapes: &[Shape],
-    bounds: &[Menu],
     picks: &Picks,
     budget: &Budget,
 ) -> Vec<Outcome<map::Problem>> {
-    let (mut layers, quiet) = (Vec::new(), budget.with_progress(None));
-    for ((shape, bounds), picks) in shapes.iter().zip(bounds).zip(picks) {
-        for ((position, name), &pick) in shape.layers.iter().zip(picks) {
-            let findings = Findings::default();
-            let run = Run::new(&shape.problem, &findings, &quiet);
-            run.offer(shape.plans[pick].1.clone());
-            run.raise_bound(bounds.points[bounds.points.len() - 1].energy, BoundBy::Search);
-            drop(run);
-            let mut outcome = findings.into_outcome(shape.problem.clone(), Engine::Search);
-            outcome.summary.name = Some(name.clone());
-            layers.push((position, outcome));
-        }
-    }
-    layers.into_iter().sorted_by_key(|&(position, _)| position).map(|(_, outcome)| outcome).collect()
+    let chosen = shapes.iter().zip(picks).flat_map(|(shape, picks)| {
+        let least_energy = shape.front.least_energy();
+        shape
+            .layers
+            .iter()
+            .zip(picks)
+            .map(move |(position, &pick)| (position, shape.plan(pick), least_energy))
+    });
+    let quiet = budget.with_progress(None);
+    let checked = |((name, problem), (_, plan, least_energy)): (_, (_, Option<map::Plan>, f64))| {
+        let findings = Findings::default();
+        let run = Run::new(&problem, &findings, &quiet);
+        plan.map(|plan| run.offer(plan));
+        run.raise_bound(least_energy, BoundBy::Search);
+        drop(run);
+        let mut outcome = findings.into_outcome(problem, Engine::Search);
+        outcome.summary.name = Some(name);
+        outcome
+    };
+    layers.into_iter().zip(chosen.sorted_by_key(|&(position, ..)| position)).map(checked).collect()
 }

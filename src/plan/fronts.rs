@@ -1,114 +1,108 @@
-//! The energy-latency front of each distinct layer, with the time shared fairly.
+//! The energy-latency fronts of a network's distinct layers, with the time shared fairly.
 
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::choice::{Menu, Point, undominated};
-use crate::Error;
-use crate::budget::{Budget, Progress, in_parallel};
-use crate::layers::{WORTH_A_RESTART, fair_share};
-use crate::map::front::{Front, FrontPoint, front};
+use super::choice::{Menu, Point};
+use crate::budget::{Budget, in_parallel};
+use crate::layers::fair_share;
+use crate::map::front::{FrontPoint, front};
+use crate::map::price::{PricedFront, Reach};
 use crate::map::{Plan, Problem};
+use crate::{Cost, Error, Outcome};
 
-/// Equal layers, and what is known of their front.
-pub(super) struct Shape {
-    pub(super) problem: Problem,
-    /// The layers' positions and names.
-    pub(super) layers: Vec<(usize, String)>,
-    /// By rising latency and falling energy.
-    pub(super) plans: Vec<(Point, Plan)>,
-    /// Every plan of the space is at least as slow and as costly as one of these.
-    bounds: Vec<Point>,
-    pub(super) is_complete: bool,
-    /// The time that its last turn was given.
-    share: Option<Duration>,
+/// The positions of equal layers, by their first.
+fn equal_layers<'a>(layers: impl Iterator<Item = &'a Problem>) -> Result<Vec<Vec<usize>>, Error> {
+    let mut groups = IndexMap::<String, Vec<usize>>::new();
+    for (position, problem) in layers.enumerate() {
+        groups.entry(serde_json::to_string(problem).map_err(Error::input)?).or_default().push(position);
+    }
+    Ok(groups.into_values().collect())
 }
 
 fn point(FrontPoint { energy, latency }: FrontPoint) -> Point {
     Point { latency, energy }
 }
 
-impl Shape {
-    fn menu(&self, points: Vec<Point>) -> Option<Menu> {
-        (!points.is_empty()).then(|| Menu {
-            name: self.layers[0].1.clone(),
-            points,
-            copies: self.layers.len(),
-        })
-    }
-
-    /// `None` if no plan was found.
-    pub(super) fn plan_menu(&self) -> Option<Menu> {
-        self.menu(self.plans.iter().map(|&(point, _)| point).collect())
-    }
-
-    /// `None` if no plan exists.
-    pub(super) fn bound_menu(&self) -> Option<Menu> {
-        self.menu(self.bounds.clone())
-    }
-
-    pub(super) fn add_plans(&mut self, plans: impl IntoIterator<Item = (Point, Plan)>) {
-        self.plans.extend(plans);
-        self.plans = undominated(std::mem::take(&mut self.plans), |&(point, _)| point);
-    }
-
-    /// Takes in a further proof: no plan is faster.
-    pub(super) fn raise_latency(&mut self, least: f64) {
-        let raised = self.bounds.iter().map(|&bound| Point { latency: bound.latency.max(least), ..bound });
-        self.bounds = undominated(raised.collect(), |&point| point);
-    }
-
-    fn update(&mut self, front: Front, share: Duration) {
-        self.add_plans(front.plans.into_iter().map(|(costs, plan)| (point(costs), plan)));
-        self.bounds = undominated(front.bounds.into_iter().map(point).collect(), |&point| point);
-        (self.is_complete, self.share) = (front.is_complete, Some(share));
-    }
-}
-
-/// A work limit applies to each shape.
-pub(super) fn of_layers(layers: Vec<(String, Problem)>, budget: &Budget) -> Result<Vec<Shape>, Error> {
-    let mut shapes = IndexMap::new();
-    for (position, (name, problem)) in layers.into_iter().enumerate() {
-        let key = serde_json::to_string(&problem).map_err(Error::input)?;
-        let (layers, plans, bounds) = (Vec::new(), Vec::new(), Vec::new());
-        let shape = shapes.entry(key).or_insert(Shape {
-            problem,
-            layers,
-            plans,
-            bounds,
-            is_complete: false,
-            share: None,
-        });
-        shape.layers.push((position, name));
-    }
-    let mut shapes = shapes.into_values().collect_vec();
-    advance(shapes.iter_mut().collect(), budget)?;
-    // Shapes that started early did not know how much time the others would leave.
-    let mut open =
-        shapes.iter_mut().filter(|shape| !shape.is_complete && budget.work_left().is_none()).collect_vec();
-    let share = fair_share(budget, open.len());
-    open.retain(|shape| shape.share.is_none_or(|earlier| share > earlier.mul_f64(WORTH_A_RESTART)));
-    if !budget.is_spent() {
-        advance(open, budget)?;
-    }
-    Ok(shapes)
-}
-
-fn advance(shapes: Vec<&mut Shape>, budget: &Budget) -> Result<(), Error> {
-    let total = shapes.len();
-    let found = in_parallel(budget.threads(), total, |index| {
-        let share = fair_share(budget, total - index);
-        let own =
-            budget.detached(budget.work_left()).with_time_cap(share).with_threads(1).with_progress(None);
-        if let Some(report) = budget.progress() {
-            report(Progress::Layers { done: index, total });
+/// Each distinct layer's whole front, as far as the budget goes.
+pub(super) fn whole(layers: &[(String, Problem)], budget: &Budget) -> Result<Vec<Menu>, Error> {
+    let groups = equal_layers(layers.iter().map(|(_, problem)| problem))?;
+    let menu = |index: usize| {
+        let (name, problem) = &layers[groups[index][0]];
+        let own = budget.detached(budget.work_left()).with_time_cap(fair_share(budget, groups.len() - index));
+        let points =
+            front(problem, &own)?.plans.into_iter().rev().map(|(costs, _)| point(costs)).collect_vec();
+        if points.is_empty() {
+            return Err(Error::usage(format_args!(
+                "there is no integer model to write: layer {name} has no plan"
+            )));
         }
-        front(&shapes[index].problem, &own).map(|front| (front, share))
+        Ok(Menu { name: name.clone(), points, copies: groups[index].len() })
+    };
+    in_parallel(budget.threads(), groups.len(), menu).into_iter().collect()
+}
+
+/// Equal layers, and what is known of their front.
+pub(super) struct Shape {
+    name: String,
+    /// The layers' positions.
+    pub(super) layers: Vec<usize>,
+    pub(super) front: PricedFront,
+    /// Counts its work over all rounds.
+    pub(super) budget: Budget,
+}
+
+impl Shape {
+    /// From each layer's fastest plan. Each may take the cycles that the others' bounds leave it.
+    pub(super) fn all(
+        fastest: &[Outcome<Problem>],
+        deadline: f64,
+        budget: &Budget,
+    ) -> Result<Vec<Self>, Error> {
+        let least = |layer: &Outcome<Problem>| layer.summary.lower_bound.map_or(0.0, Cost::as_f64);
+        let spare_cycles = deadline * (1.0 + 1e-11) - fastest.iter().map(least).sum::<f64>();
+        let shape = |layers: Vec<usize>| {
+            let layer = &fastest[layers[0]];
+            let (metrics, plan) = layer.metrics.as_ref().zip(layer.plan.clone())?;
+            let first = (FrontPoint { energy: metrics.energy, latency: metrics.latency }, plan);
+            let own = budget.detached(budget.work_left()).with_threads(1).with_progress(None);
+            let front =
+                PricedFront::new(&layer.problem, [least(layer), least(layer) + spare_cycles], first, &own);
+            Some(Self { name: layer.summary.name.clone()?, layers, front, budget: own })
+        };
+        let shapes = equal_layers(fastest.iter().map(|layer| &layer.problem))?.into_iter().map(shape);
+        shapes.collect::<Option<_>>().ok_or_else(|| Error::solver("a layer has lost its fastest plan"))
+    }
+
+    /// Every known plan.
+    pub(super) fn full_menu(&self) -> Menu {
+        let points = self.front.plans().map(|(costs, _)| point(costs)).collect();
+        Menu { name: self.name.clone(), points, copies: self.layers.len() }
+    }
+
+    /// The known plans that can be in a network that meets the deadline.
+    pub(super) fn menu(&self) -> Menu {
+        let mut menu = self.full_menu();
+        menu.points.retain(|point| self.front.is_fast_enough(point.latency));
+        menu
+    }
+
+    /// The plan at this position of the menu.
+    pub(super) fn plan(&self, pick: usize) -> Option<Plan> {
+        self.front.plans().nth(pick).map(|(_, plan)| plan.clone())
+    }
+}
+
+/// Gives each shape its share of `round` to work through `reaches`. Says whether none ran out of time.
+pub(super) fn explore(shapes: &mut [Shape], reaches: &[Reach], round: &Budget) -> bool {
+    let shapes = shapes.iter_mut().map(Mutex::new).collect_vec();
+    let is_in_time = in_parallel(round.threads(), shapes.len(), |index| {
+        let mut shape = shapes[index].lock().unwrap_or_else(PoisonError::into_inner);
+        let own = shape.budget.with_time_cap(fair_share(round, shapes.len() - index));
+        reaches.iter().for_each(|&reach| shape.front.explore(reach, &own));
+        !own.time_left().is_zero()
     });
-    shapes
-        .into_iter()
-        .zip(found)
-        .try_for_each(|(shape, found)| found.map(|(front, share)| shape.update(front, share)))
+    is_in_time.into_iter().all(|is_in_time| is_in_time)
 }

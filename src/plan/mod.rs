@@ -27,6 +27,7 @@ mod deadline;
 mod fronts;
 mod metrics;
 mod order;
+mod pricing;
 mod problem;
 
 use std::time::Instant;
@@ -103,9 +104,5 @@ pub(crate) fn integer_model(problem: &Problem, budget: &Budget) -> Result<milp::
         }
         return Ok(model);
     };
-    let menus: Option<Vec<_>> =
-        fronts::of_layers(layers, budget)?.iter().map(fronts::Shape::plan_menu).collect();
-    let menus =
-        menus.ok_or_else(|| Error::usage("there is no integer model to write: a layer has no plan"))?;
-    Ok(choice::integer_model(&menus, cycles as f64))
+    Ok(choice::integer_model(&fronts::whole(&layers, budget)?, cycles as f64))
 }

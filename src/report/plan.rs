@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::chart::{Axis, Chart, colour};
-use super::{Medium, Page, Picture, Table, cells, figure, map, place};
+use super::{Cell, Medium, Page, Picture, Table, cells, figure, map, place};
 use crate::Status;
 use crate::map::Objective;
 use crate::plan::{MemoryFit, Metrics, Outcome, Point};
@@ -30,18 +30,16 @@ pub(crate) fn page(title: &str, outcome: &Outcome, medium: Medium) -> Page {
     }
 
     page.heading("Layers");
-    if outcome.problem.max_latency.is_some() {
-        page.text(match summary.objective {
-            Some(_) => {
-                "A layer's bound is its least energy with no deadline; the total's is the least within it."
-            }
-            None => "These are the fastest mappings that were found.",
-        });
+    if outcome.problem.max_latency.is_some() && summary.objective.is_none() {
+        page.text("These are the fastest mappings that were found.");
     }
     if let Some(picture) = map::latency_picture(layers).filter(|_| is_html) {
         page.picture(picture);
     }
-    page.table(map::layer_table(layers, Some(summary)));
+    page.table(match (outcome.problem.max_latency.and(summary.objective), &outcome.metrics) {
+        (Some(_), Some(metrics)) => chosen_table(outcome, metrics),
+        _ => map::layer_table(layers, Some(summary)),
+    });
     if is_html && outcome.metrics.is_some() {
         let planned = || layers.iter().flat_map(|layer| &layer.metrics);
         page.heading("Energy by memory and operand, in pJ").picture(map::energy_picture(planned()));
@@ -95,6 +93,19 @@ fn add_totals(page: &mut Page, outcome: &Outcome, metrics: &Metrics, objective: 
         if too_small.is_empty() { "they fit".into() } else { format!("they DO NOT FIT in {too_small}") };
     let (arena, weights) = (bytes(metrics.arena_bytes), figure::count(metrics.weight_bytes));
     page.fact("memory", format_args!("{arena} of activations and {weights} of weights; {verdict}"));
+}
+
+/// Without bounds: under a deadline only the whole network has one that a plan can meet.
+fn chosen_table(outcome: &Outcome, totals: &Metrics) -> Table {
+    let mut table = Table::new(["layer", "unrolling", "latency", "energy (pJ)", "use", "limited by"]);
+    for layer in &outcome.layers {
+        let Some((plan, metrics)) = layer.plan.as_ref().zip(layer.metrics.as_ref()) else { continue };
+        let (name, unrolling) = (layer.summary.name.as_ref(), map::unrolling(&plan.spatial_mapping));
+        let utilization = Cell::percent(metrics.utilization);
+        table.row(cells![name, unrolling, metrics.latency, metrics.energy, utilization, &metrics.limited_by]);
+    }
+    table.total(cells!["total", "", totals.latency, totals.energy, Cell::percent(totals.utilization), ""]);
+    table
 }
 
 fn add_graph(page: &mut Page, outcome: &Outcome, metrics: &Metrics, medium: Medium) {
@@ -165,6 +176,9 @@ fn add_details(page: &mut Page, outcome: &Outcome) {
     let slowest =
         (0..outcome.layers.len()).sorted_by(|a, b| latency(b).total_cmp(&latency(a))).take(MOST_SECTIONS);
     page.heading("Loop nests");
+    if outcome.problem.max_latency.and(outcome.summary.objective).is_some() {
+        page.text("A layer's own bound is one on its energy with no deadline.");
+    }
     if outcome.layers.len() > MOST_SECTIONS {
         page.text(format_args!("Of the {MOST_SECTIONS} slowest layers; the JSON result has them all."));
     }
@@ -208,7 +222,7 @@ fn front_picture(outcome: &Outcome) -> Option<Picture> {
     }
     let chosen = Point { latency: metrics.latency, energy: metrics.energy };
     chart.dot(chosen.latency, chosen.energy, colour(3), &tip(&chosen));
-    chart.key("convex front", colour(0));
+    chart.key("convex front of the plans found", colour(0));
     chart.key("chosen plan", colour(3));
     Some(chart.finish())
 }

@@ -96,7 +96,7 @@ fn the_least_energy_within_a_deadline_is_that_of_enumeration() {
                     "{case}"
                 );
                 assert!(summary.status != Status::Optimal || energy <= least * (1.0 + 1e-6), "{case}");
-                open += usize::from(summary.notes.iter().any(|note| note.contains("incomplete")));
+                open += usize::from(summary.status == Status::Feasible && summary.stopped_by.is_some());
             }
         }
     }

@@ -86,6 +86,11 @@ impl<'a> Hull<'a> {
         corners
     }
 
+    /// What one more cycle is worth at the deadline, and the least energy if layers could mix points.
+    pub(crate) fn price(&self, deadline: f64) -> Option<(f64, f64)> {
+        self.walk(deadline).map(|walk| (walk.energy_per_cycle, walk.least_energy))
+    }
+
     pub(super) fn walk(&self, deadline: f64) -> Option<Walk> {
         let mut picks = fastest(self.menus);
         let mut latency = Some(total(self.menus, &picks).latency).filter(|&least| meets(least, deadline))?;
@@ -98,22 +103,27 @@ impl<'a> Hull<'a> {
                 first_misfit.get_or_insert(step.rate());
             }
         }
-        // Any price of a cycle gives a bound (Lagrange); this one gives the best.
         let energy_per_cycle = first_misfit.unwrap_or(0.0);
-        let spare_latency = (deadline - total(self.menus, &fastest(self.menus)).latency).max(0.0);
-        let priced = self.menus.iter().map(|menu| menu.copies as f64 * menu.least_price(energy_per_cycle));
-        let least_energy = priced.sum::<f64>() - energy_per_cycle * spare_latency;
+        let least_energy = relaxed(self.menus, energy_per_cycle, deadline);
         Some(Walk { picks, least_energy, energy_per_cycle })
     }
 }
 
-impl Menu {
-    /// A point's energy plus the worth of the cycles that it takes beyond the fastest.
-    pub(super) fn price(&self, point: &Point, energy_per_cycle: f64) -> f64 {
-        point.energy + energy_per_cycle * (point.latency - self.points[0].latency)
-    }
+/// No choice that meets the deadline takes less energy, whatever the price of a cycle (Lagrange).
+pub(crate) fn relaxed(menus: &[Menu], price: f64, deadline: f64) -> f64 {
+    let least_worth: f64 = menus.iter().map(|menu| menu.copies as f64 * menu.least_worth(price)).sum();
+    // At a high price this is the small difference of two large sums, so it allows for their rounding.
+    least_worth - price * deadline * (1.0 + 2e-12)
+}
 
-    pub(super) fn least_price(&self, energy_per_cycle: f64) -> f64 {
-        self.points.iter().map(|point| self.price(point, energy_per_cycle)).fold(f64::INFINITY, f64::min)
+impl Point {
+    pub(super) fn worth(&self, price: f64) -> f64 {
+        self.energy + price * self.latency
+    }
+}
+
+impl Menu {
+    pub(crate) fn least_worth(&self, price: f64) -> f64 {
+        self.points.iter().map(|point| point.worth(price)).fold(f64::INFINITY, f64::min)
     }
 }

@@ -65,12 +65,11 @@ pub(super) fn improve(menus: &[Menu], deadline: f64, walk: Walk, budget: &Budget
     let Walk { picks, least_energy, energy_per_cycle } = walk;
     let incumbent = total(menus, &picks).energy;
     let scale = if incumbent > 0.0 { SCALED_ENERGY / incumbent } else { 1.0 };
-    // A choice costs at least the bound plus each point's price above its menu's least, so a
+    // A choice costs at least the bound plus each point's worth above its menu's least, so a
     // point whose excess is more than the gap is in no choice as good as the incumbent.
     let gap = (incumbent - least_energy).max(0.0) + 1e-6 * incumbent;
-    let least_prices: Vec<_> = menus.iter().map(|menu| menu.least_price(energy_per_cycle)).collect();
-    let is_kept =
-        |menu: usize, point: &Point| menus[menu].price(point, energy_per_cycle) - least_prices[menu] <= gap;
+    let least_worths: Vec<_> = menus.iter().map(|menu| menu.least_worth(energy_per_cycle)).collect();
+    let is_kept = |menu: usize, point: &Point| point.worth(energy_per_cycle) - least_worths[menu] <= gap;
     let (model, columns) = build(menus, deadline, scale, is_kept);
     let mut start = Solution::zeros(&model);
     for (own, picks) in columns.iter().zip(&picks) {

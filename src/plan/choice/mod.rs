@@ -3,7 +3,7 @@
 mod hull;
 mod milp;
 
-pub(super) use hull::Hull;
+pub(super) use hull::{Hull, relaxed};
 use itertools::Itertools;
 pub(super) use milp::integer_model;
 use schemars::JsonSchema;
@@ -31,20 +31,6 @@ pub(super) struct Menu {
     /// By rising latency and falling energy. Not empty.
     pub(super) points: Vec<Point>,
     pub(super) copies: usize,
-}
-
-/// Keeps the items whose point no other matches or beats on both counts, by rising latency.
-pub(super) fn undominated<T>(mut items: Vec<T>, point: impl Fn(&T) -> Point) -> Vec<T> {
-    items.sort_by(|a, b| {
-        point(a).latency.total_cmp(&point(b).latency).then(point(a).energy.total_cmp(&point(b).energy))
-    });
-    let mut least_energy = f64::INFINITY;
-    items.retain(|item| {
-        let is_new = point(item).energy < least_energy;
-        least_energy = least_energy.min(point(item).energy);
-        is_new
-    });
-    items
 }
 
 /// By menu and then by copy, the position of the chosen point.
@@ -129,11 +115,12 @@ mod tests {
                     latency: 1e5 + f64::from(rng.random_range(0..400)) / 4.0,
                     energy: scale * rng.random_range(1.0..2.0),
                 };
-                Menu {
-                    name: String::new(),
-                    points: undominated((0..count).map(&mut point).collect(), |&point| point),
-                    copies,
-                }
+                let mut points = (0..count)
+                    .map(&mut point)
+                    .sorted_by(|a, b| a.latency.total_cmp(&b.latency))
+                    .collect_vec();
+                points.dedup_by(|later, kept| later.latency == kept.latency || later.energy >= kept.energy);
+                Menu { name: String::new(), points, copies }
             };
             let menus = (0..4).map(&mut menu).collect_vec();
             let least_latency = total(&menus, &fastest(&menus)).latency;

@@ -1,0 +1,202 @@
+//! The part of a layer's front that matters when a cycle has a price.
+//!
+//! A plan's worth is `energy + price × latency`. A deadline for a whole network sets such a price,
+//! and only plans near each layer's least worth can be in its optimum. Each unrolling is searched
+//! for the front below a line of equal worth, which the search sees as a staircase of points that
+//! are already taken. Most unrollings lie above the line, and are never charted.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::bound::{self, Point};
+use super::front::FrontPoint;
+use super::model::{Nest, Unrolling};
+use super::problem::{Objective, Plan, Problem, Spatial};
+use super::search::{Aim, Goal, Search};
+use super::space;
+use crate::budget::Budget;
+
+/// More steps follow the line more closely. No proof depends on their number.
+const STEPS: u32 = 256;
+/// Covers the search's tolerance for ties, and the rounding of a worth.
+const ROUNDING: f64 = 1e-10;
+
+/// Which plans to find.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reach {
+    /// The energy that one cycle is worth.
+    pub(crate) price: f64,
+    /// Plans within this much of the least worth are wanted too.
+    pub(crate) margin: f64,
+    /// If above 0, it is enough to find the least worth to within this share.
+    pub(crate) slack: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum FloorBy {
+    Cycles,
+    Formula,
+    Search,
+}
+
+/// One unrolling. A plan is *missing* if it is fast enough and no known plan matches or beats it.
+struct Case {
+    unrolling: Unrolling,
+    /// Holds for all its plans.
+    floor: Point,
+    floor_by: FloorBy,
+    /// Prices, each with a worth that no missing plan is below.
+    proofs: Vec<(f64, f64)>,
+}
+
+impl Case {
+    /// No missing plan is worth less. The floor carries a proof from its own price to another.
+    fn least_missing(&self, price: f64) -> f64 {
+        let carried = |&(own, worth): &(f64, f64)| match price >= own {
+            true => worth + (price - own) * self.floor.time,
+            false => self.floor.energy + price / own * (worth - self.floor.energy),
+        };
+        self.proofs.iter().map(carried).fold(worth(self.floor, price), f64::max)
+    }
+}
+
+fn worth(point: Point, price: f64) -> f64 {
+    point.energy + price * point.time
+}
+
+/// What is known of a layer's front. It grows with each call to [`Self::explore`].
+pub(crate) struct PricedFront {
+    problem: Problem,
+    /// Slower plans are of no use.
+    most_latency: f64,
+    known: Goal,
+    cases: Vec<Case>,
+    /// Holds for the unrollings that are not listed, if there are any.
+    omitted: Option<Point>,
+}
+
+impl PricedFront {
+    /// `latencies` runs from a lower bound to the most that is of use, and `first` is any valid plan.
+    pub(crate) fn new(
+        problem: &Problem,
+        latencies: [f64; 2],
+        first: (FrontPoint, Plan),
+        budget: &Budget,
+    ) -> Self {
+        let problem = Problem { objective: Objective::Latency, ..problem.clone() };
+        let [least_latency, most_latency] = latencies;
+        let floor = bound::space_floor(&problem).raised_to(Point { energy: 0.0, time: least_latency });
+        let (unrollings, is_complete) = space::unrollings(&problem, budget);
+        let case = |unrolling: Unrolling| {
+            let time = floor.time.max(unrolling.temporal(&problem.layer).iterations() as f64);
+            Case { unrolling, floor: Point { time, ..floor }, floor_by: FloorBy::Cycles, proofs: Vec::new() }
+        };
+        let cases = unrollings.into_iter().map(case).collect();
+        let mut known = Goal::new(Aim::Front);
+        known.record(Point { energy: first.0.energy, time: first.0.latency }, || first.1);
+        Self { problem, most_latency, known, cases, omitted: (!is_complete).then_some(floor) }
+    }
+
+    /// Valid plans that do not beat each other, by rising latency. Some may be too slow to be of use.
+    pub(crate) fn plans(&self) -> impl Iterator<Item = (FrontPoint, &Plan)> {
+        let public = |Point { energy, time }| FrontPoint { energy, latency: time };
+        self.known.found.iter().rev().map(move |found| (public(found.point), &found.plan))
+    }
+
+    pub(crate) fn is_fast_enough(&self, latency: f64) -> bool {
+        latency <= self.most_latency
+    }
+
+    /// No plan at all takes less energy.
+    pub(crate) fn least_energy(&self) -> f64 {
+        self.cases
+            .iter()
+            .map(|case| case.floor)
+            .chain(self.omitted)
+            .map(|floor| floor.energy)
+            .fold(f64::INFINITY, f64::min)
+    }
+
+    /// Every plan that is fast enough is worth at least this, or is matched or beaten by a known one.
+    pub(crate) fn least_missing(&self, price: f64) -> f64 {
+        let cases = self.cases.iter().filter(|case| self.is_fast_enough(case.floor.time));
+        let omitted = self.omitted.map(|floor| worth(floor, price));
+        cases.map(|case| case.least_missing(price)).chain(omitted).fold(f64::INFINITY, f64::min)
+    }
+
+    fn least_known(&self, price: f64, most_latency: f64) -> f64 {
+        let points =
+            self.known.found.iter().map(|found| found.point).filter(|point| point.time <= most_latency);
+        points.map(|point| worth(point, price)).fold(f64::INFINITY, f64::min)
+    }
+
+    /// Takes the unrollings by rising bound, and gives each the cheapest work that it has not had.
+    pub(crate) fn explore(&mut self, reach: Reach, budget: &Budget) {
+        // Worths are not negative, so their bits sort as they do.
+        let rank = |case: &Case, index: usize| Reverse((case.least_missing(reach.price).to_bits(), index));
+        let mut waiting: BinaryHeap<_> =
+            self.cases.iter().zip(0..).map(|(case, index)| rank(case, index)).collect();
+        while let Some(Reverse((least, index))) = waiting.pop() {
+            let level = self.least_known(reach.price, self.most_latency) + reach.margin;
+            if budget.is_spent() || f64::from_bits(least) >= level * (1.0 - reach.slack - 2.0 * ROUNDING) {
+                return;
+            }
+            let case = &mut self.cases[index];
+            match case.floor_by {
+                _ if case.floor.time > self.most_latency => continue,
+                FloorBy::Cycles => {
+                    let floor = bound::floor(&Nest::new(&self.problem, case.unrolling.clone()));
+                    (case.floor, case.floor_by) = (case.floor.raised_to(floor), FloorBy::Formula);
+                }
+                FloorBy::Formula => self.find_least_energy(index, budget),
+                FloorBy::Search => {
+                    self.search_below(index, level, reach, budget);
+                    continue;
+                }
+            }
+            waiting.push(rank(&self.cases[index], index));
+        }
+    }
+
+    fn problem_of(&self, case: usize) -> Problem {
+        let spatial_mappings = vec![self.cases[case].unrolling.named(&self.problem)];
+        Problem { spatial: Spatial::Given, spatial_mappings, ..self.problem.clone() }
+    }
+
+    fn learn(&mut self, goal: Goal) {
+        for found in goal.found.into_iter().filter(|found| found.plan != Plan::default()) {
+            self.known.record(found.point, || found.plan);
+        }
+    }
+
+    /// Far cheaper than a front, since energy adds up along a path.
+    fn find_least_energy(&mut self, case: usize, budget: &Budget) {
+        let (problem, mut goal) = (self.problem_of(case), Goal::new(Aim::Least(Objective::Energy)));
+        let (mut least, share) = (0.0, budget.part(0.5));
+        Search::new(&problem, &share).exhaust(&mut goal, &share, &mut |_, bound| least = bound);
+        let case = &mut self.cases[case];
+        case.floor.energy = case.floor.energy.max(least * (1.0 - ROUNDING));
+        case.floor_by = FloorBy::Search;
+        self.learn(goal);
+    }
+
+    fn search_below(&mut self, case: usize, level: f64, Reach { price, slack, .. }: Reach, budget: &Budget) {
+        let (problem, floor) = (self.problem_of(case), self.cases[case].floor);
+        let mut goal = Goal { slack, ..self.known.clone() };
+        // The slack would move this step onto plans that are fast enough.
+        let too_slow = self.most_latency / (1.0 - slack - ROUNDING);
+        goal.record(Point { energy: 0.0, time: too_slow }, Plan::default);
+        let slowest = if price > 0.0 { too_slow.min((level - floor.energy) / price) } else { floor.time };
+        for step in 0..=STEPS {
+            let time = floor.time + (slowest - floor.time) * f64::from(step) / f64::from(STEPS);
+            goal.record(Point { energy: level - price * time, time }, Plan::default);
+        }
+        let is_done = Search::new(&problem, budget).exhaust(&mut goal, budget, &mut |_, _| {});
+        self.learn(goal);
+        if is_done {
+            // With slack, a plan that is a little too slow stands for some that are not.
+            let proved = if slack > 0.0 { level.min(self.least_known(price, too_slow)) } else { level };
+            self.cases[case].proofs.push((price, proved * (1.0 - slack - ROUNDING)));
+        }
+    }
+}
