@@ -30,6 +30,8 @@ pub(crate) struct Reach {
     pub(crate) margin: f64,
     /// If above 0, it is enough to find the least worth to within this share.
     pub(crate) slack: f64,
+    /// The nodes after which one unrolling's search is given up.
+    pub(crate) effort: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -130,6 +132,17 @@ impl PricedFront {
         points.map(|point| worth(point, price)).fold(f64::INFINITY, f64::min)
     }
 
+    /// The worth below which plans are wanted, and the bound at which that is settled.
+    fn levels(&self, reach: Reach) -> [f64; 2] {
+        let level = self.least_known(reach.price, self.most_latency) + reach.margin;
+        [level, level * (1.0 - reach.slack - 2.0 * ROUNDING)]
+    }
+
+    /// Whether all that is asked for is known already.
+    pub(crate) fn has_reached(&self, reach: Reach) -> bool {
+        self.least_missing(reach.price) >= self.levels(reach)[1]
+    }
+
     /// Takes the unrollings by rising bound, and gives each the cheapest work that it has not had.
     pub(crate) fn explore(&mut self, reach: Reach, budget: &Budget) {
         // Worths are not negative, so their bits sort as they do.
@@ -137,8 +150,8 @@ impl PricedFront {
         let mut waiting: BinaryHeap<_> =
             self.cases.iter().zip(0..).map(|(case, index)| rank(case, index)).collect();
         while let Some(Reverse((least, index))) = waiting.pop() {
-            let level = self.least_known(reach.price, self.most_latency) + reach.margin;
-            if budget.is_spent() || f64::from_bits(least) >= level * (1.0 - reach.slack - 2.0 * ROUNDING) {
+            let [level, settled] = self.levels(reach);
+            if budget.is_spent() || f64::from_bits(least) >= settled {
                 return;
             }
             let case = &mut self.cases[index];
@@ -150,7 +163,7 @@ impl PricedFront {
                 }
                 FloorBy::Formula => self.find_least_energy(index, budget),
                 FloorBy::Search => {
-                    self.search_below(index, level, reach, budget);
+                    self.search_below(index, level, reach, &budget.with_work_cap(reach.effort));
                     continue;
                 }
             }
@@ -180,7 +193,9 @@ impl PricedFront {
         self.learn(goal);
     }
 
-    fn search_below(&mut self, case: usize, level: f64, Reach { price, slack, .. }: Reach, budget: &Budget) {
+    fn search_below(&mut self, case: usize, level: f64, reach: Reach, budget: &Budget) {
+        // Half the slack leaves room for the proof to be carried to a nearby price.
+        let (price, slack) = (reach.price, reach.slack / 2.0);
         let (problem, floor) = (self.problem_of(case), self.cases[case].floor);
         let mut goal = Goal { slack, ..self.known.clone() };
         // The slack would move this step onto plans that are fast enough.

@@ -95,13 +95,14 @@ impl Shape {
     }
 }
 
-/// Gives each shape its share of `round` to work through `reaches`. Says whether none ran out of time.
-pub(super) fn explore(shapes: &mut [Shape], reaches: &[Reach], round: &Budget) -> bool {
-    let shapes = shapes.iter_mut().map(Mutex::new).collect_vec();
-    let is_in_time = in_parallel(round.threads(), shapes.len(), |index| {
-        let mut shape = shapes[index].lock().unwrap_or_else(PoisonError::into_inner);
-        let own = shape.budget.with_time_cap(fair_share(round, shapes.len() - index));
-        reaches.iter().for_each(|&reach| shape.front.explore(reach, &own));
+/// Gives each shape that needs it a share of `round`. Says whether none ran out of time.
+pub(super) fn explore(shapes: &mut [Shape], reach: Reach, round: &Budget) -> bool {
+    let open =
+        shapes.iter_mut().filter(|shape| !shape.front.has_reached(reach)).map(Mutex::new).collect_vec();
+    let is_in_time = in_parallel(round.threads(), open.len(), |index| {
+        let mut shape = open[index].lock().unwrap_or_else(PoisonError::into_inner);
+        let own = shape.budget.with_time_cap(fair_share(round, open.len() - index));
+        shape.front.explore(reach, &own);
         !own.time_left().is_zero()
     });
     is_in_time.into_iter().all(|is_in_time| is_in_time)

@@ -14,16 +14,31 @@ use crate::budget::{Budget, Progress};
 use crate::map::price::Reach;
 use crate::{BoundBy, Cost, Engine, Error};
 
-/// The stages: how closely the least worth is sought, and what share of the gap the margin is.
-const STAGES: [(f64, f64); 6] = [(1e-2, 0.0), (1e-3, 0.0), (1e-4, 0.0), (0.0, 0.0), (0.0, 0.25), (0.0, 1.0)];
+/// Nodes for one unrolling while the price still moves. It settles all but a few.
+const BRIEF: u64 = 300_000;
+/// The margins are shares of the gap. The first stages find the price, and prove what is cheap to
+/// prove; the hard unrollings wait until it stands, so that they are searched once or twice.
+const STAGES: [Reach; 7] = [
+    stage(2e-2, 0.0, BRIEF),
+    stage(1e-3, 0.0, BRIEF),
+    stage(0.0, 0.0, BRIEF),
+    stage(0.0, 1.0, BRIEF),
+    stage(2e-3, 0.0, u64::MAX),
+    stage(2e-4, 0.0, u64::MAX),
+    stage(0.0, 1.0, u64::MAX),
+];
 /// A price too low makes every unrolling worth a search, so it falls by at most this in a round.
 const STEEPEST_FALL: f64 = 4.0;
 /// Below this share of the first price, it may fall to 0.
 const NEGLIGIBLE_PRICE: f64 = 0.02;
 /// Of the time left, for a round's fronts and for its choice.
-const FRONTS_SHARE: f64 = 0.6;
-const CHOICE_SHARE: f64 = 0.25;
+const FRONTS_SHARE: f64 = 0.8;
+const CHOICE_SHARE: f64 = 0.2;
 const MOST_ROUNDS: usize = 60;
+
+const fn stage(slack: f64, margin: f64, effort: u64) -> Reach {
+    Reach { price: 0.0, margin, slack, effort }
+}
 
 /// The best choice among the shapes' menus, and a bound for the whole space.
 pub(super) struct Priced {
@@ -51,10 +66,9 @@ pub(super) fn solve(
         (choice::greedy(&menus, deadline).ok_or_else(lost)?.picks, menus.clone());
     let (mut least_energy, mut bound_by, mut was_hurried) = (0.0, BoundBy::Search, false);
     for _ in 0..MOST_ROUNDS {
-        // A shape that has fallen behind goes on from where it is.
-        let reaches =
-            STAGES[..=stage].iter().map(|&(slack, share)| Reach { price, margin: share * gap, slack });
-        let is_in_time = fronts::explore(shapes, &reaches.collect_vec(), &timed(FRONTS_SHARE));
+        let reach = Reach { price, margin: STAGES[stage].margin * gap, ..STAGES[stage] };
+        let share = if reach.effort == BRIEF { FRONTS_SHARE / 2.0 } else { FRONTS_SHARE };
+        let is_in_time = fronts::explore(shapes, reach, &timed(share));
         was_hurried |= !is_in_time;
         menus = shapes.iter().map(Shape::menu).collect();
 
@@ -88,12 +102,13 @@ pub(super) fn solve(
         }
 
         let (best_price, best_relaxed) = Hull::new(&menus).price(deadline).ok_or_else(lost)?;
-        if choice::relaxed(&menus, price, deadline) < best_relaxed - STAGES[stage].0.max(1e-7) * energy {
+        if choice::relaxed(&menus, price, deadline) < best_relaxed - reach.slack.max(1e-7) * energy {
             let lowest = if price < NEGLIGIBLE_PRICE * first_price { 0.0 } else { price / STEEPEST_FALL };
             price = best_price.max(lowest);
-        } else if stage + 1 < STAGES.len() {
+        } else if is_in_time || reach.effort == BRIEF {
             stage += 1;
-        } else if is_in_time {
+        }
+        if stage == STAGES.len() {
             break;
         }
         gap = (energy - choice::relaxed(&menus, price, deadline)).max(0.0);
