@@ -13,6 +13,7 @@ use self::model::Model;
 use super::check::{self, Verdict};
 use super::flags;
 use super::job::{Command, Job, Json, Report};
+use super::workload::DimFlags;
 use crate::budget::Budget;
 use crate::formats::place::{Input, csv, read_pools};
 use crate::formats::source::{Source, extension_of};
@@ -28,7 +29,7 @@ use crate::{Engine, Error, Options, Outcome, Planner, Summary, milp};
                         tileplan place buffers.csv --pools memories.yaml\n  \
                         tileplan place model.tflite --output planned.tflite")]
 pub(crate) struct Arguments {
-    /// Buffers as MiniMalloc's .csv (id,lower,upper,size) or as .json, or a .tflite model
+    /// Buffers as MiniMalloc's .csv (id,lower,upper,size) or as .json, or a .tflite or .onnx model
     #[arg(value_name = "INPUT", required_unless_present = "input")]
     file: Option<PathBuf>,
     /// Stop at the first plan within this many bytes, instead of minimising the peak
@@ -40,6 +41,8 @@ pub(crate) struct Arguments {
     /// Choose among the memories of this YAML file, for the fewest transfer cycles
     #[arg(long, value_name = "FILE")]
     pools: Option<PathBuf>,
+    #[command(flatten)]
+    dims: DimFlags,
     /// As in MiniMalloc: the same as INPUT
     #[arg(long, value_name = "FILE", conflicts_with = "file")]
     input: Option<PathBuf>,
@@ -120,6 +123,16 @@ impl Command for Arguments {
     }
 
     fn load(&self) -> Result<Box<dyn Job>, Error> {
+        if extension_of(self.path()) == "onnx" {
+            let workload = self.dims.load(self.path())?;
+            let activations = crate::plan::arena::of_workload(&workload);
+            let (mut problem, notes) = activations.map_err(|error| error.in_file(self.path().display()))?;
+            self.apply(&mut problem)?;
+            return Ok(Box::new(Loaded { name: workload.name, problem, notes, model: None }));
+        }
+        if !self.dims.is_empty() {
+            return Err(Error::usage("--dim is for ONNX models"));
+        }
         let source = Source::read(self.path())?;
         let mut input = Input::read(&source)?;
         let (name, file) = (source.stem(), source.name().to_string());

@@ -8,13 +8,16 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use itertools::Itertools;
+
 use super::bound::{self, Point};
 use super::front::FrontPoint;
-use super::model::{Nest, Unrolling};
-use super::problem::{Objective, Plan, Problem, Spatial};
+use super::model::{Loop, Nest, Unrolling};
+use super::problem::{Objective, Pins, Plan, Problem, Spatial};
 use super::search::{Aim, Goal, Search};
 use super::space;
 use crate::budget::Budget;
+use crate::workload::{DimId, Layer, Window};
 
 /// More steps follow the line more closely. No proof depends on their number.
 const STEPS: u32 = 256;
@@ -66,6 +69,36 @@ fn worth(point: Point, price: f64) -> f64 {
     point.energy + price * point.time
 }
 
+/// The loops that change places when a layer with two equal windows is mirrored along its diagonal.
+fn mirrored_dims(layer: &Layer) -> Option<[[DimId; 2]; 2]> {
+    let [a, b] = &layer.windows[..] else { return None };
+    let form = |window: &Window| {
+        let role = |dim: &String| {
+            (layer.size_of(dim), layer.operands.each_ref().map(|operand| layer.relevance(operand, dim)))
+        };
+        (window.stride, window.dilation, layer.window_cap(window), role(&window.output), role(&window.filter))
+    };
+    let pair = |one: &str, other: &str| Some([layer.dim_id(one)?, layer.dim_id(other)?]);
+    (form(a) == form(b)).then_some([pair(&a.output, &b.output)?, pair(&a.filter, &b.filter)?])
+}
+
+/// On a square layer with no pinned loop, an unrolling and its mirror image have the same front.
+fn without_mirror_images(problem: &Problem, unrollings: Vec<Unrolling>) -> Vec<Unrolling> {
+    let Some(pairs) = mirrored_dims(&problem.layer).filter(|_| problem.pins == Pins::default()) else {
+        return unrollings;
+    };
+    let swapped =
+        |dim: DimId| pairs.iter().find_map(|&[a, b]| (dim == a).then_some(b).or((dim == b).then_some(a)));
+    let key = |unrolling: &Unrolling| {
+        let image = unrolling
+            .0
+            .iter()
+            .map(|&(axis, each)| (axis, Loop { dim: swapped(each.dim).unwrap_or(each.dim), ..each }));
+        image.collect_vec().min(unrolling.0.clone())
+    };
+    unrollings.into_iter().unique_by(key).collect()
+}
+
 /// What is known of a layer's front. It grows with each call to [`Self::explore`].
 pub(crate) struct PricedFront {
     problem: Problem,
@@ -93,7 +126,7 @@ impl PricedFront {
             let time = floor.time.max(unrolling.temporal(&problem.layer).iterations() as f64);
             Case { unrolling, floor: Point { time, ..floor }, floor_by: FloorBy::Cycles, proofs: Vec::new() }
         };
-        let cases = unrollings.into_iter().map(case).collect();
+        let cases = without_mirror_images(&problem, unrollings).into_iter().map(case).collect();
         let mut known = Goal::new(Aim::Front);
         known.record(Point { energy: first.0.energy, time: first.0.latency }, || first.1);
         Self { problem, most_latency, known, cases, omitted: (!is_complete).then_some(floor) }

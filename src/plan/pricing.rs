@@ -18,13 +18,11 @@ use crate::{BoundBy, Cost, Engine, Error};
 const BRIEF: u64 = 300_000;
 /// The margins are shares of the gap. The first stages find the price, and prove what is cheap to
 /// prove; the hard unrollings wait until it stands, so that they are searched once or twice.
-const STAGES: [Reach; 7] = [
+const STAGES: [Reach; 5] = [
     stage(2e-2, 0.0, BRIEF),
     stage(1e-3, 0.0, BRIEF),
-    stage(0.0, 0.0, BRIEF),
     stage(0.0, 1.0, BRIEF),
-    stage(2e-3, 0.0, u64::MAX),
-    stage(2e-4, 0.0, u64::MAX),
+    stage(5e-4, 0.0, u64::MAX),
     stage(0.0, 1.0, u64::MAX),
 ];
 /// A price too low makes every unrolling worth a search, so it falls by at most this in a round.

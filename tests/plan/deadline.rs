@@ -137,3 +137,17 @@ fn check_holds_a_plan_to_its_deadline() {
     let latency = result["metrics"]["latency"].as_f64().unwrap();
     check_guards(&result, |result| result["problem"]["max_latency"] = json!(latency.ceil() as u64 - 1));
 }
+
+#[test]
+fn convolutions_meet_the_optima_of_map_at_both_ends() {
+    for (input, kernel) in
+        [("[1,2,6,6]", "[3,2,3,3]"), ("[1,1,5,6]", "[1,1,3,3]"), ("[1,1,6,5]", "[1,1,3,3]")]
+    {
+        let text = format!("input x {input}; weight w {kernel}; y = Conv x w");
+        let figure = |flags: &[&str], field: &str| planned(&text, flags)["metrics"][field].as_f64().unwrap();
+        let loose = figure(&["--max-latency", "1e9"], "energy");
+        assert_relative_eq!(loose, figure(&["--objective", "energy"], "energy"), max_relative = 1e-6);
+        let tight = figure(&["--max-latency", &figure(&[], "latency").ceil().to_string()], "energy");
+        assert!((loose..=figure(&[], "energy")).contains(&tight), "{text}");
+    }
+}
