@@ -1,129 +1,43 @@
-//! The layout as an integer model, in microseconds.
-//!
-//! | column | meaning |
-//! |---|---|
-//! | `use` | this grid and transport are chosen; every constant of their part is multiplied by it |
-//! | `row[k,p]`, `col[k,q]` | supernode `k` has process row `p`, process column `q` |
-//! | `on[j,i,r]` | the block at col `j`, row `i` is on rank `r`; binary only in a free layout |
-//! | `bcast[k,n]`, `reduce[k,n]` | the `n`-th block of `k`, or its `n`-th rank, needs a message |
-//! | `.._any`, `.._over` | there is a message; there are more than 2, 4, 8, ... |
-//! | `pays[k,r]` | what rank `r` pays for the messages of `k` |
-//! | `solve[s]`, `comm[s]`, `update[s]` | the busiest rank's times in stage `s` |
-//!
-//! With a block-cyclic layout only `use` is left, with each choice's time as its cost.
-
-use std::fmt::Display;
+//! The columns and rows of one grid and transport.
 
 use itertools::Itertools;
 
-use super::bound::Floors;
-use super::field::{self, Field};
-use super::index::{BlockId, Stage, Supernode};
-use super::scenario::{Owners, Scenario, Tariff};
-use super::{Grid, Layout, Plan, Problem, Total, check, cyclic};
-use crate::milp::{Column, Model, Settings, Solution};
-use crate::run::Run;
-use crate::{BoundBy, Error, ErrorKind};
+use super::builder::{Builder, Terms};
+use crate::Error;
+use crate::critical_path::bound::Floors;
+use crate::critical_path::index::{BlockId, Stage, Supernode};
+use crate::critical_path::scenario::{Owners, Scenario, Tariff};
+use crate::critical_path::{Grid, Plan, Total};
+use crate::milp::{Column, Solution};
 
-const NS_PER_US: f64 = 1e3;
-const US_PER_S: f64 = 1e6;
+pub(super) const NS_PER_US: f64 = 1e3;
 /// HiGHS takes no smaller coefficient. Leaving out such a time only weakens the bound.
 const LEAST_US: f64 = 2e-9;
-
-type Terms = Vec<(Column, f64)>;
 
 fn us(ns: f64) -> f64 {
     Some(ns / NS_PER_US).filter(|&us| us >= LEAST_US).unwrap_or(0.0)
 }
 
-/// A model, with the value that each column has in the starting plan.
-#[derive(Default)]
-struct Builder {
-    model: Model,
-    start: Vec<(Column, f64)>,
-}
-
-impl Builder {
-    fn starting_at(&mut self, column: Column, value: f64) -> Column {
-        self.start.push((column, value));
-        column
-    }
-
-    fn value(&self, terms: &[(Column, f64)]) -> f64 {
-        terms.iter().map(|&(column, factor)| factor * self.start[column.index()].1).sum()
-    }
-
-    fn binary(&mut self, name: impl Display, is_set: bool) -> Column {
-        let column = self.model.binary(name);
-        self.starting_at(column, f64::from(is_set))
-    }
-
-    fn continuous(&mut self, name: impl Display, most: f64, value: f64) -> Column {
-        let column = self.model.continuous(name, 0.0, most);
-        self.starting_at(column, value)
-    }
-
-    /// A column that is at least each of these sums.
-    fn maximum(&mut self, name: impl Display, most: f64, sums: Vec<Terms>) -> Result<Column, Error> {
-        let value = sums.iter().map(|sum| self.value(sum)).fold(0.0, f64::max);
-        let column = self.continuous(&name, most, value);
-        for (index, sum) in sums.into_iter().enumerate() {
-            self.model.at_most(format_args!("{name}_{index}"), sum.into_iter().chain([(column, -1.0)]), 0.0);
-        }
-        self.model.check_size().map(|()| column)
-    }
-
-    fn sum_to(&mut self, name: impl Display, parts: impl IntoIterator<Item = Column>, whole: Column) {
-        self.model.equal(name, parts.into_iter().map(|part| (part, 1.0)).chain([(whole, -1.0)]), 0.0);
-    }
-
-    /// One binary per item and label. Labels are all alike, so they appear in the items' order;
-    /// `start` is renumbered to match.
-    fn choices(
-        &mut self,
-        names: impl Iterator<Item = (usize, String)>,
-        labels: u32,
-        used: Column,
-        start: Option<Vec<u32>>,
-    ) -> Vec<Vec<Column>> {
-        let (mut seen, mut all) = (Vec::new(), Vec::new());
-        for (position, (item, name)) in (0..).zip(names) {
-            let chosen = start.as_ref().map(|start| {
-                seen.iter().position(|&label| label == start[item]).unwrap_or_else(|| {
-                    seen.push(start[item]);
-                    seen.len() - 1
-                }) as u32
-            });
-            let binary = |label| self.binary(format_args!("{name}_{label}"), chosen == Some(label));
-            let columns: Vec<_> = (0..labels).map(binary).collect();
-            columns.iter().skip(position + 1).for_each(|&unused| self.model.set_bounds(unused, 0.0, 0.0));
-            self.sum_to(name, columns.iter().copied(), used);
-            all.push((item, columns));
-        }
-        all.into_iter().sorted().map(|(_, columns)| columns).collect()
-    }
-}
-
 /// The columns of one grid and transport.
-struct Part<'a> {
+pub(super) struct Part<'a> {
     scenario: Scenario<'a>,
     /// The corner of the scenario's grid that is modelled.
     grid: Grid,
     /// Sets the names of one part apart from those of the others.
     prefix: String,
-    used: Column,
+    pub(super) used: Column,
     rows: Vec<Vec<Column>>,
     cols: Vec<Vec<Column>>,
     /// By block, then rank.
     on: Vec<Vec<Column>>,
 }
 
-fn add_use(builder: &mut Builder, scenario: &Scenario, is_start: bool) -> Column {
+pub(super) fn add_use(builder: &mut Builder, scenario: &Scenario, is_start: bool) -> Column {
     builder.binary(format_args!("use_{}_{}", scenario.grid, scenario.transport.name), is_start)
 }
 
 impl<'a> Part<'a> {
-    fn add(
+    pub(super) fn add(
         builder: &mut Builder,
         scenario: Scenario<'a>,
         prefix: String,
@@ -283,7 +197,7 @@ impl<'a> Part<'a> {
         Ok(())
     }
 
-    fn plan(&self, solution: &Solution) -> Plan {
+    pub(super) fn plan(&self, solution: &Solution) -> Plan {
         let label = |columns: &Vec<Column>| {
             columns.iter().position(|&column| solution.is_set(column)).unwrap_or(0) as u32
         };
@@ -315,96 +229,4 @@ fn add_tariff(
         cost.push((over, us(tariff.step_ns)));
     }
     Ok(cost)
-}
-
-/// Refuses a model whose `on` columns and their rows alone are too many.
-fn require_size(scenarios: &[Scenario]) -> Result<(), Error> {
-    let entries = |scenario: &Scenario| {
-        4 * scenario.graph.blocks().len() as u128 * u128::from(scenario.usable_grid().ranks())
-    };
-    Model::require_size(scenarios.iter().map(entries).sum())
-}
-
-fn layout_model<'a>(
-    scenarios: &[Scenario<'a>],
-    start: Option<&Plan>,
-) -> Result<(Builder, Vec<Part<'a>>), Error> {
-    require_size(scenarios)?;
-    let (mut builder, mut parts) = (Builder::default(), Vec::new());
-    for (index, &scenario) in scenarios.iter().enumerate() {
-        let start =
-            start.filter(|plan| plan.grid == scenario.grid && plan.transport == scenario.transport.name);
-        let owners = start.and_then(|plan| check::owners(scenario.problem, plan).ok());
-        let prefix = if scenarios.len() == 1 { String::new() } else { format!("c{index}_") };
-        parts.push(Part::add(&mut builder, scenario, prefix, owners.as_ref())?);
-    }
-    builder.model.equal("one_choice", parts.iter().map(|part| (part.used, 1.0)), 1.0);
-    Ok((builder, parts))
-}
-
-fn cyclic_model(choices: &[cyclic::Priced]) -> Model {
-    let mut builder = Builder::default();
-    let used = choices.iter().map(|choice| add_use(&mut builder, &choice.scenario, false)).collect_vec();
-    used.iter()
-        .zip(choices)
-        .for_each(|(&used, choice)| builder.model.set_cost(used, choice.total_ns / NS_PER_US));
-    builder.model.equal("one_choice", used.iter().map(|&used| (used, 1.0)), 1.0);
-    builder.model
-}
-
-pub(super) fn model(problem: &Problem) -> Result<Model, Error> {
-    problem.refuse_faults()?;
-    Ok(match problem.layout {
-        Layout::Cyclic => cyclic_model(&cyclic::prices(problem)?.flatten().collect_vec()),
-        _ => layout_model(&field::scenarios(problem)?, None)?.0.model,
-    })
-}
-
-pub(super) fn solve(run: &Run<Problem>) -> Result<(), Error> {
-    let solved = if run.problem().layout == Layout::Cyclic { solve_cyclic(run) } else { solve_layout(run) };
-    match solved {
-        Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::Solver) => {
-            run.note(format_args!("HiGHS did not run: {error}"));
-            Ok(())
-        }
-        other => other,
-    }
-}
-
-fn solve_cyclic(run: &Run<Problem>) -> Result<(), Error> {
-    if let Some(choices) = cyclic::offer_fastest(run)? {
-        let answer = cyclic_model(&choices).solve(&Settings::default(), run.budget())?;
-        answer.bound().map(|bound_us| run.raise_bound(bound_us / US_PER_S, BoundBy::Milp));
-    }
-    Ok(())
-}
-
-fn solve_layout(run: &Run<Problem>) -> Result<(), Error> {
-    let (field, best) = (Field::open(run)?, run.best());
-    let is_wanted = |scenario: &Scenario| {
-        let is = |grid: Grid, transport: &str| grid == scenario.grid && transport == scenario.transport.name;
-        field.candidates.iter().any(|open| is(open.scenario.grid, &open.scenario.transport.name))
-            || best.as_ref().is_some_and(|plan| is(plan.grid, &plan.transport))
-    };
-    // The best plan's own grid and transport stay in, so that HiGHS has a start to be held to.
-    let (problem, graph) = (run.problem(), run.problem().factor.graph()?);
-    let all = problem.processes.grids().into_iter().cartesian_product(&problem.transports);
-    let scenarios = all
-        .map(|(grid, transport)| Scenario { problem, graph, grid, transport })
-        .filter(is_wanted)
-        .collect_vec();
-    let (Builder { model, start: values }, parts) = layout_model(&scenarios, best.as_ref())?;
-    let mut start = Solution::zeros(&model);
-    values.into_iter().for_each(|(column, value)| start[column] = value);
-    let answer = model.solve(&Settings { start: Some(start), ..Settings::default() }, run.budget())?;
-    if let Some(solution) = &answer.solution {
-        parts
-            .iter()
-            .filter(|part| solution.is_set(part.used))
-            .for_each(|part| _ = run.offer(part.plan(solution)));
-    }
-    if let Some(bound_us) = answer.bound().filter(|_| !run.is_settled()) {
-        run.raise_bound(bound_us / US_PER_S, BoundBy::Milp);
-    }
-    Ok(())
 }
