@@ -49,7 +49,9 @@ def peer_shapes(path: Path, dims: dict[str, int]) -> dict[str, list[int]]:
         element = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
         feeds[value.name] = numpy.ones([axis.dim_value for axis in tensor.shape.dim], element)
     graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
-    values = [value for value in [*graph.input, *graph.value_info, *graph.output] if value.type.tensor_type.HasField("shape")]
+    values = [
+        value for value in [*graph.input, *graph.value_info, *graph.output] if value.type.tensor_type.HasField("shape")
+    ]
     shapes = {value.name: [axis.dim_value for axis in value.type.tensor_type.shape.dim] for value in values}
     if not all(map(all, shapes.values())):
         results: Any = ReferenceEvaluator(model).run(None, feeds, intermediate=True)
@@ -71,14 +73,29 @@ def shapes(bench: Bench, networks: list[tuple[str, Path, dict[str, int]]]) -> No
 
 def whole_networks(bench: Bench, data: Path, exported: list[tuple[str, Path, dict[str, int]]], scratch: Path) -> None:
     mapping = f"--mapping={data / 'mapping/tpu_like.yaml'}"
-    cases = [(f"{name}, mapping file", data / f"workload/{name}.onnx", [mapping]) for name in ("resnet18", "mobilenetv2")]
+    cases = [
+        (f"{name}, mapping file", data / f"workload/{name}.onnx", [mapping]) for name in ("resnet18", "mobilenetv2")
+    ]
     searched = [network for network in exported if bench.full or network[0] in ("resnet50", "MiniLM")]
     cases += [(f"{name}, spatial search", path, dim_flags(dims)) for name, path, dims in searched]
     rows = []
     for name, path, flags in cases:
-        run = bench.run("plan", path, "--hardware", data / "hardware/tpu_like.yaml", *flags, "--output", scratch / "report.html")
+        run = bench.run(
+            "plan", path, "--hardware", data / "hardware/tpu_like.yaml", *flags, "--output", scratch / "report.html"
+        )
         result, arena = run.result, run.result["arena"]
-        rows.append([name, result["status"], result["objective"], f"{gap(result):.3%}", arena["objective"], arena["status"], run.wall_seconds, run.peak_mib])
+        rows.append(
+            [
+                name,
+                result["status"],
+                result["objective"],
+                f"{gap(result):.3%}",
+                arena["objective"],
+                arena["status"],
+                run.wall_seconds,
+                run.peak_mib,
+            ]
+        )
     header = ["network", "status", "cycles", "gap", "arena bytes", "arena", "seconds", "MiB"]
     print_table("`plan` on tpu_like, report written", header, rows)
 
@@ -102,7 +119,17 @@ def deadline(bench: Bench, data: Path) -> None:
         cycles = math.floor(1.05 * fastest["objective"])
         run = bench.run(*command, *flags, "--max-latency", cycles)
         saved = 1 - run.result["objective"] / fastest["metrics"]["energy"]
-        rows.append([name, cycles, run.result["status"], f"{gap(run.result):.3%}", f"{saved:.1%}", run.wall_seconds, run.peak_mib])
+        rows.append(
+            [
+                name,
+                cycles,
+                run.result["status"],
+                f"{gap(run.result):.3%}",
+                f"{saved:.1%}",
+                run.wall_seconds,
+                run.peak_mib,
+            ]
+        )
     header = ["unrollings", "deadline", "status", "gap", "energy saved in the model", "seconds", "MiB"]
     print_table("`--max-latency` 5% above the least latency, ResNet-18 on eyeriss_like", header, rows)
 
@@ -117,7 +144,9 @@ def write_graph(path: Path, operators: int, branches: int) -> None:
 
     widths = [32 * (1 + branch % 5) for branch in range(branches)]
     shapes = {f"{name}{width}": dims for width in widths for name, dims in [("up", [64, width]), ("down", [width, 64])]}
-    weights = [onnx.TensorProto(name=name, dims=dims, data_type=onnx.TensorProto.FLOAT) for name, dims in shapes.items()]
+    weights = [
+        onnx.TensorProto(name=name, dims=dims, data_type=onnx.TensorProto.FLOAT) for name, dims in shapes.items()
+    ]
     nodes: list[Any] = []
     last = "x"
     while len(nodes) < operators:
@@ -137,7 +166,9 @@ def large_graphs(bench: Bench, scratch: Path) -> None:
         for command in [["place"], ["plan", "--spatial=given"]][: 2 if operators == 10_000 else 1]:
             run = bench.run(*command, scratch / "graph.onnx")
             arena = run.result.get("arena", run.result)
-            rows.append([command[0], operators, branches, arena["status"], f"{gap(arena):.2%}", run.wall_seconds, run.peak_mib])
+            rows.append(
+                [command[0], operators, branches, arena["status"], f"{gap(arena):.2%}", run.wall_seconds, run.peak_mib]
+            )
     print_table("Large graphs", ["command", "operators", "branches a block", "arena", "gap", "seconds", "MiB"], rows)
 
 
