@@ -60,6 +60,7 @@ fn a_file_as_people_type_it_reads_the_same() {
     let typed = [
         format!("\u{feff}# A title\n---\n\n{}", CONV.replace('\n', "  \r\n")),
         CONV.replace("O[k][ox]+=W[k][n][fx]*I[n][ix]", "o[K, OX] = W[K][N][FX] * i[n][ix]"),
+        CONV.replace("id: 0", "id: '0'").replace("I: 0}", "I: -1}").replace("1024", "\"1024\""),
         CONV.replace("ix=2*ox+1*fx", "IX = ox*2 + fx"),
         CONV.replace("[K, N, OX, FX]", "[k, 'n', \"ox\", Fx]").replace("Conv", "conv"),
         CONV.replace("1024", "1_024").replace("W: 4", "w: 4.0").replace("O_final", "o_final"),

@@ -11,7 +11,7 @@ use crate::Error;
 use crate::dag::Cycle;
 use crate::error::suggestion;
 use crate::formats::document;
-use crate::formats::number::Whole;
+use crate::formats::number::{self, Whole};
 use crate::workload::{
     Dim, Graph, Layer, NamedLayer, Operator, Role, Settings, Tensor, TensorId, Window, Workload,
 };
@@ -34,7 +34,7 @@ const OPERATOR_TYPES: [&str; 11] = [
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a layer")]
 struct Entry {
-    id: i64,
+    id: Id,
     name: Option<String>,
     operator_type: String,
     equation: String,
@@ -42,14 +42,27 @@ struct Entry {
     loop_dims: Vec<String>,
     loop_sizes: Vec<Whole>,
     operand_precision: IndexMap<String, Whole>,
-    operand_source: Option<IndexMap<String, i64>>,
+    operand_source: Option<IndexMap<String, Id>>,
     pr_loop_dims: Option<Vec<String>>,
     pr_loop_sizes: Option<Vec<Whole>>,
     padding: Option<Vec<[Whole; 2]>>,
 }
 
+/// Also in quotes. Some files give the network's input the id -1.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+struct Id(i128);
+
+impl TryFrom<serde_json::Value> for Id {
+    type Error = Error;
+
+    fn try_from(value: serde_json::Value) -> Result<Self, Error> {
+        number::integer(&value.as_str().map_or_else(|| value.to_string(), String::from)).map(Self)
+    }
+}
+
 /// For each of a layer's two inputs, the id of the other layer that produces it.
-type Sources = [Option<i64>; 2];
+type Sources = [Option<i128>; 2];
 
 pub(super) fn read(text: &str, settings: &Settings) -> Result<Workload, Error> {
     if let Some(name) = settings.dims.keys().next() {
@@ -63,7 +76,7 @@ pub(super) fn read(text: &str, settings: &Settings) -> Result<Workload, Error> {
     }
     let (mut layers, mut sources, mut notes) = (Vec::new(), Vec::new(), Vec::new());
     for entry in &entries {
-        let name = entry.name.clone().unwrap_or_else(|| format!("Layer{}", entry.id));
+        let name = entry.name.clone().unwrap_or_else(|| format!("Layer{}", entry.id.0));
         let named = |error: Error| error.in_field(format_args!("layer {name}"));
         let mut layer = entry.layer().map_err(named)?;
         let from = entry.sources(&layer).map_err(|error| named(error.in_field("operand_source")))?;
@@ -81,7 +94,7 @@ pub(super) fn read(text: &str, settings: &Settings) -> Result<Workload, Error> {
             "these operator types are not ZigZag's, and only select mapping entries: {unusual}"
         ));
     }
-    let ids: Vec<_> = entries.iter().map(|entry| entry.id).collect();
+    let ids: Vec<_> = entries.iter().map(|entry| entry.id.0).collect();
     let graph = graph(&layers, &ids, &sources, &mut notes)?;
     Ok(Workload { name: String::new(), layers, notes, graph, unknown_shape: None })
 }
@@ -159,8 +172,8 @@ impl Entry {
     fn sources(&self, layer: &Layer) -> Result<Sources, Error> {
         let names = [layer.operands[1].name.as_str(), &layer.operands[2].name];
         let mut sources = [None; 2];
-        for (name, &id) in self.operand_source.iter().flatten() {
-            sources[position_of(name, "an input", &names)?] = Some(id).filter(|&id| id != self.id);
+        for (name, &Id(id)) in self.operand_source.iter().flatten() {
+            sources[position_of(name, "an input", &names)?] = Some(id).filter(|&id| id != self.id.0);
         }
         Ok(sources)
     }
@@ -170,12 +183,12 @@ impl Entry {
 /// called `W`, and else an input of the network.
 fn graph(
     layers: &[NamedLayer],
-    ids: &[i64],
+    ids: &[i128],
     sources: &[Sources],
     notes: &mut Vec<String>,
 ) -> Result<Graph, Error> {
     let mut graph = Graph::default();
-    let mut with_id = BTreeMap::<i64, Vec<usize>>::new();
+    let mut with_id = BTreeMap::<i128, Vec<usize>>::new();
     for (index, NamedLayer { name, layer }) in layers.iter().enumerate() {
         let shape = Some(layer.shape(&layer.operands[Layer::OUTPUT]));
         graph.add_tensor(Tensor {
