@@ -6,6 +6,7 @@
 //! shortest path bounds each, and an arc can go when the best path through it is too dear.
 
 mod build;
+mod latency;
 mod lattice;
 mod measure;
 mod narrow;
@@ -77,15 +78,23 @@ impl Graph {
         arc.label.checked_sub(self.first_placement).map(|index| index as usize)
     }
 
-    /// By node, the least sum of `costs`, which are by label, on a path to the sink.
-    pub(super) fn least_to_go(&self, costs: &[f64]) -> Vec<f64> {
-        let mut to_go = vec![0.0; self.node_count()];
+    /// By node, each table's least sum on a path to the sink.
+    fn least_to_go<const N: usize>(&self, tables: &[Table; N]) -> Vec<[f64; N]> {
+        let mut to_go = vec![[0.0; N]; self.node_count()];
         for node in 1..self.node_count() {
-            let through =
-                self.arcs(node).iter().map(|arc| costs[arc.label as usize] + to_go[arc.to as usize]);
-            to_go[node] = through.fold(f64::INFINITY, lesser);
+            to_go[node] = self.arcs(node).iter().fold([f64::INFINITY; N], |least, arc| {
+                let rest = to_go[arc.to as usize];
+                std::array::from_fn(|index| {
+                    lesser(least[index], tables[index].costs[arc.label as usize] + rest[index])
+                })
+            });
         }
         to_go
+    }
+
+    /// The least sum of a path.
+    pub(super) fn least(&self, table: Table) -> f64 {
+        table.constant + self.least_to_go(&[table])[self.source()][0]
     }
 }
 

@@ -55,8 +55,12 @@ impl Graph {
                 } else {
                     &[]
                 };
-                let table = sieve.graph.table(nest, measure, own_loads);
-                sieve.sift(&table, role, region, floor)?;
+                let tables = sieve.graph.tables(nest, measure, own_loads);
+                match (tables.as_slice().try_into(), tables.as_slice().try_into()) {
+                    (Ok(one), _) => sieve.sift::<1>(one, role, region, floor)?,
+                    (_, Ok(two)) => sieve.sift::<2>(two, role, region, floor)?,
+                    _ => {}
+                }
                 if sieve.dropped as f64 > NOTABLE_SHARE * sieve.graph.arc_count() as f64 {
                     (sieve, loads) = (sieve.compact()?, None);
                 }
@@ -73,42 +77,53 @@ impl Graph {
 
 impl Sieve {
     /// `None` if no path is left.
-    fn sift(&mut self, table: &Table, role: Role, region: &impl Region, floor: &mut Point) -> Option<()> {
+    fn sift<const N: usize>(
+        &mut self,
+        tables: &[Table; N],
+        role: Role,
+        region: &impl Region,
+        floor: &mut Point,
+    ) -> Option<()> {
         let graph = &mut self.graph;
-        let to_go = graph.least_to_go(&table.costs);
-        let least = table.constant + to_go[graph.source()];
+        let to_go = graph.least_to_go(tables);
+        let through = |so_far: [f64; N], node: usize| {
+            (0..N).map(|index| so_far[index] + to_go[node][index]).fold(f64::INFINITY, lesser)
+        };
+        let mut so_far = vec![[f64::INFINITY; N]; graph.node_count()];
+        so_far[graph.source()] = tables.each_ref().map(|table| table.constant);
+        let least = through(so_far[graph.source()], graph.source());
         match role {
             Role::Energy => floor.energy = greater(floor.energy, least),
             Role::Time => floor.time = greater(floor.time, least),
             Role::AtMost(limit) => (least <= limit).then_some(())?,
         }
         (least.is_finite() && region.admits(*floor)).then_some(())?;
-        let mut so_far = vec![f64::INFINITY; graph.node_count()];
-        so_far[graph.source()] = table.constant;
         self.time_to_beat[SINK] = f64::INFINITY;
         for node in (1..graph.node_count()).rev() {
             let here = so_far[node];
             if role == Role::Energy {
-                self.time_to_beat[node] = region.time_to_beat(here + to_go[node]);
+                self.time_to_beat[node] = region.time_to_beat(through(here, node));
             }
             let span = graph.span(node);
             for arc in graph.arcs[span].iter_mut().filter(|arc| arc.label != DROPPED) {
-                let (to, there) = (arc.to as usize, here + table.costs[arc.label as usize]);
-                let through = there + to_go[to];
+                let to = arc.to as usize;
+                let there =
+                    std::array::from_fn(|index| here[index] + tables[index].costs[arc.label as usize]);
+                let least = through(there, to);
                 let is_kept = match role {
-                    Role::AtMost(limit) => through <= limit,
-                    Role::Energy => through.is_finite() && floor.time < region.time_to_beat(through),
-                    Role::Time => through < lesser(self.time_to_beat[node], self.time_to_beat[to]),
+                    Role::AtMost(limit) => least <= limit,
+                    Role::Energy => least.is_finite() && floor.time < region.time_to_beat(least),
+                    Role::Time => least < lesser(self.time_to_beat[node], self.time_to_beat[to]),
                 };
                 if is_kept {
-                    so_far[to] = lesser(so_far[to], there);
+                    so_far[to] = std::array::from_fn(|index| lesser(so_far[to][index], there[index]));
                 } else {
                     arc.label = DROPPED;
                     self.dropped += 1;
                 }
             }
         }
-        so_far[SINK].is_finite().then_some(())
+        through(so_far[SINK], SINK).is_finite().then_some(())
     }
 
     /// Without the dropped arcs and all that only they led to.

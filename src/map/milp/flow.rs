@@ -71,7 +71,7 @@ impl Flow {
             column
         });
         for measure in graph.measures(nest, clock) {
-            let (least, terms) = flow.row(graph, &graph.table(nest, measure, &loads));
+            let (least, terms) = flow.row(graph, &graph.tables(nest, measure, &loads));
             let scaled = |scale: f64| {
                 terms
                     .iter()
@@ -118,16 +118,19 @@ impl Flow {
         }
     }
 
-    /// The table's constant with each link's least cost, and what each placement adds to that.
-    fn row(&self, graph: &Graph, table: &Table) -> (f64, Vec<(Column, f64)>) {
-        let costs = || graph.placements.iter().zip(&table.costs[graph.first_placement as usize..]);
+    /// The constant with each link's least cost, and what each placement adds to that. Of two
+    /// tables it takes the lesser entries, which no path's lesser sum is below.
+    fn row(&self, graph: &Graph, tables: &[Table]) -> (f64, Vec<(Column, f64)>) {
+        let lesser = |entry: &dyn Fn(&Table) -> f64| tables.iter().map(entry).fold(f64::INFINITY, f64::min);
+        let cost = |index: usize| lesser(&|table| table.costs[graph.first_placement as usize + index]);
+        let costs = || graph.placements.iter().enumerate().map(|(index, placement)| (placement, cost(index)));
         let mut least: ByLink<Option<f64>> = [None; MOST_LINKS];
-        for (placement, &cost) in costs() {
+        for (placement, cost) in costs() {
             least[placement.link] = Some(least[placement.link].map_or(cost, |least| least.min(cost)));
         }
         let extras = costs().map(|(placement, cost)| cost - least[placement.link].unwrap_or(0.0));
         (
-            table.constant + least.iter().flatten().sum::<f64>(),
+            lesser(&|table| table.constant) + least.iter().flatten().sum::<f64>(),
             self.choices.iter().copied().zip(extras).collect(),
         )
     }
@@ -163,6 +166,8 @@ fn name_of(chart: &Chart, measure: Measure) -> String {
         }
         Measure::PortLimit(id) => format!("port_limit_{}", port(id)),
         Measure::Roofline(id) => format!("busy_{}", port(id)),
-        Measure::Latency(wait, _) => format!("latency_{}", wait.port().map_or("compute".into(), port)),
+        Measure::Latency(line) | Measure::EitherLatency([line, _]) => {
+            format!("latency_{}", line.port.map_or("compute".into(), port))
+        }
     }
 }

@@ -2,97 +2,17 @@
 //!
 //! Each chain is visited once: between placements the steps rise, and at one tile the operands do.
 
-use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::tables::Tables;
 use super::{Chain, Goal, Orders};
 use crate::budget::{Budget, Meter};
 use crate::map::bound::Point;
-use crate::map::graph::{Arc, Chart, Clock, Graph, Measure, Region, Role, SINK, Table, greater, lesser};
+use crate::map::graph::{Arc, Chart, Clock, Graph, Placement, Region, SINK};
 use crate::map::model::Dims;
 use crate::workload::Layer;
 
-/// Nodes times measures. Past it the weakest bounds on time are left out.
-const MOST_TABLE_ENTRIES: usize = 24_000_000;
 const MOST_REMEMBERED: usize = 4_000_000;
-/// The multi-measure sweep covers this many entries in the time of one node.
-const ENTRIES_PER_WORK: usize = 256;
-
-/// All measures side by side: the limits, then energy, then the bounds on time.
-pub(super) struct Tables {
-    width: usize,
-    limits: Vec<f64>,
-    /// How many of the first limits are memories in which a level that is still to come needs room.
-    fillable: usize,
-    constants: Vec<f64>,
-    /// By label and measure.
-    costs: Vec<f64>,
-    /// By node and measure, the least that is still to come.
-    to_go: Vec<f64>,
-}
-
-impl Tables {
-    /// `None` if the budget ran out.
-    pub(super) fn new(chart: &Chart, graph: &Graph, clock: Clock, budget: &Budget) -> Option<Self> {
-        let nest = &chart.nest;
-        let mut measures = graph.measures(nest, clock);
-        let loads = if clock == Clock::Latency { graph.least_loads(nest) } else { Vec::new() };
-        let table = |measure: &Measure| graph.table(nest, *measure, &loads);
-        let limit =
-            |measure: &Measure| if let Role::AtMost(limit) = measure.role(nest) { Some(limit) } else { None };
-        let limits = measures.iter().filter_map(limit).collect_vec();
-        let width = measures.len().min((MOST_TABLE_ENTRIES / graph.node_count()).max(limits.len() + 2));
-        if width < measures.len() {
-            let strength = |Table { constant, costs }| constant + graph.least_to_go(&costs)[graph.source()];
-            let rank = |measure: &Measure| {
-                if budget.is_spent() { 0 } else { u64::MAX - strength(table(measure)) as u64 }
-            };
-            measures[limits.len() + 1..].sort_by_cached_key(rank);
-        }
-        let mut costs = vec![0.0; (graph.first_placement as usize + graph.placements.len()) * width];
-        let mut constants = Vec::new();
-        for (index, table) in measures[..width].iter().map(table).enumerate() {
-            costs[index..].iter_mut().step_by(width).zip(table.costs).for_each(|(slot, cost)| *slot = cost);
-            constants.push(table.constant);
-            (!budget.is_spent()).then_some(())?;
-        }
-        let mut to_go = Vec::with_capacity(graph.node_count() * width);
-        to_go.resize(width, 0.0);
-        let (mut least, mut meter) = (vec![0.0; width], budget.meter());
-        for node in 1..graph.node_count() {
-            least.fill(f64::INFINITY);
-            for &Arc { to, label } in graph.arcs(node) {
-                let (cost, rest) =
-                    (&costs[label as usize * width..][..width], &to_go[to as usize * width..][..width]);
-                least
-                    .iter_mut()
-                    .zip(cost)
-                    .zip(rest)
-                    .for_each(|((least, cost), rest)| *least = lesser(*least, cost + rest));
-            }
-            to_go.extend_from_slice(&least);
-            if node % ENTRIES_PER_WORK == 0 {
-                meter.tick_by((width * graph.arc_count() / graph.node_count()) as u64).then_some(())?;
-            }
-        }
-        let needs_room = nest.shapes[Layer::OUTPUT].bits.iter().all(|&bits| bits > 0.0);
-        let fillable =
-            measures.iter().filter(|measure| needs_room && matches!(measure, Measure::StoredBits(_))).count();
-        Some(Self { width, limits, fillable, constants, costs, to_go })
-    }
-
-    /// The bounds for a path that has `so_far` at the node. `None` if it must break a limit.
-    fn bounds(&self, so_far: &[f64], node: usize) -> Option<Point> {
-        let mut totals =
-            so_far.iter().zip(&self.to_go[node * self.width..]).map(|(so_far, to_go)| so_far + to_go);
-        self.limits.iter().zip(&mut totals).all(|(&limit, total)| total <= limit).then_some(())?;
-        Some(Point { energy: totals.next()?, time: totals.fold(0.0, greater) })
-    }
-
-    pub(super) fn root_bounds(&self, graph: &Graph) -> Option<Point> {
-        self.bounds(&self.constants, graph.source())
-    }
-}
 
 /// What the path so far allows next.
 #[derive(Clone, Copy, Default)]
@@ -103,6 +23,10 @@ struct Trail {
     barred: Dims,
     has_stepped: bool,
     has_first_loop: bool,
+    /// The links that are placed.
+    placed: u32,
+    /// No order of the loops so far stalls for less.
+    stall: f64,
 }
 
 struct Dive<'a> {
@@ -116,7 +40,7 @@ struct Dive<'a> {
     is_additive: bool,
     /// The sums so far, by depth and measure.
     sums: Vec<f64>,
-    children: Vec<(Point, Arc)>,
+    children: Vec<(Point, Arc, Trail)>,
     chain: Chain,
     orders: Orders,
     /// By node and operand just placed, the sums of earlier arrivals.
@@ -167,24 +91,24 @@ impl Dive<'_> {
         let (first_child, here) = (self.children.len(), self.sums.len());
         self.sums.resize(here + self.tables.width, 0.0);
         for &arc in self.graph.arcs(node) {
-            if self.follow(trail, arc).is_some() {
+            if let Some(trail) = self.follow(trail, arc) {
                 self.add(here, arc);
-                let bounds = self
-                    .tables
-                    .bounds(&self.sums[here..], arc.to as usize)
-                    .map(|bounds| bounds.raised_to(self.floor));
-                self.children
-                    .extend(bounds.filter(|&bounds| self.goal.admits(bounds)).map(|bounds| (bounds, arc)));
+                let bounds = self.tables.bounds(&self.sums[here..], arc.to as usize, trail.stall);
+                let bounds = bounds
+                    .map(|bounds| bounds.raised_to(self.floor))
+                    .filter(|&bounds| self.goal.admits(bounds));
+                self.children.extend(bounds.map(|bounds| (bounds, arc, trail)));
             }
         }
-        let rank = |&(bounds, _): &(Point, Arc)| (self.goal.value(bounds), bounds.energy, bounds.time);
+        let rank =
+            |&(bounds, ..): &(Point, Arc, Trail)| (self.goal.value(bounds), bounds.energy, bounds.time);
         self.children[first_child..]
             .sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
         let goes_on = (first_child..self.children.len()).all(|child| {
-            let (bounds, arc) = self.children[child];
-            let Some(trail) = self.follow(trail, arc).filter(|_| self.goal.admits(bounds)) else {
+            let (bounds, arc, trail) = self.children[child];
+            if !self.goal.admits(bounds) {
                 return true;
-            };
+            }
             self.add(here, arc);
             if let Some(placement) = self.graph.placement_of(arc) {
                 if self.is_additive && self.is_dominated(arc.to, trail.least_operand, here) {
@@ -203,7 +127,7 @@ impl Dive<'_> {
     fn add(&mut self, here: usize, arc: Arc) {
         let width = self.tables.width;
         let (parent, child) = self.sums[here - width..].split_at_mut(width);
-        let costs = &self.tables.costs[arc.label as usize * width..];
+        let costs = self.tables.costs(arc);
         child.iter_mut().zip(parent).zip(costs).for_each(|((child, parent), cost)| *child = *parent + cost);
     }
 
@@ -221,14 +145,48 @@ impl Dive<'_> {
             };
             return (arc.label >= trail.least_label).then_some(after);
         };
-        let site = &self.chart.nest.sites[self.graph.placements[placement].link];
+        let placement = &self.graph.placements[placement];
+        let site = &self.chart.nest.sites[placement.link];
         let is_merged = self.is_additive || !trail.has_stepped || trail.has_first_loop;
+        (is_merged && site.operand >= trail.least_operand).then_some(())?;
         let mut barred = if trail.has_stepped { Dims::default() } else { trail.barred };
         if site.depth > 0 || site.operand != Layer::OUTPUT {
             barred = barred.union(self.chart.nest.shapes[site.operand].irrelevant);
         }
-        let after = Trail { least_operand: site.operand, barred, ..Trail::default() };
-        (is_merged && site.operand >= trail.least_operand).then_some(after)
+        Some(Trail {
+            least_operand: site.operand,
+            barred,
+            placed: trail.placed | 1 << placement.link,
+            stall: trail.stall.max(self.forced_stall(trail.placed, placement)),
+            ..Trail::default()
+        })
+    }
+
+    /// A level that fills over half its memory has no second buffer if it ends in irrelevant loops,
+    /// and it must if only those lie between an earlier cut and its own.
+    fn forced_stall(&self, placed: u32, Placement { link, tile, traffic, .. }: &Placement) -> f64 {
+        let (nest, tiles) = (&self.chart.nest, &self.chart.lattice.tiles);
+        let site = &nest.sites[*link];
+        let is_tight =
+            site.depth > 0 && 2.0 * traffic.exact_bits > nest.sites[link - 1].memory.size_bits as f64;
+        if !is_tight
+            || self.goal.clock() != Clock::Latency
+            || (site.depth > 1 && self.chain.tiles[link - 1] == *tile)
+        {
+            return 0.0;
+        }
+        let starts_run = |&other: &usize| {
+            let between = || tiles[self.chain.tiles[other].index()].differences(&tiles[tile.index()]);
+            placed >> other & 1 == 1 && between().is_within(nest.shapes[site.operand].irrelevant)
+        };
+        let periods = (0..nest.sites.len()).filter(starts_run).map(|other| self.chain.links[other].period);
+        let window = periods.fold(traffic.period, u64::min) as f64;
+        let needed = site
+            .flows
+            .iter()
+            .filter(|flow| traffic.carries(flow))
+            .map(|flow| traffic.needed_cycles[flow.slot]);
+        (needed.fold(0.0, f64::max) - window) * traffic.repeats()
     }
 
     /// Whether an earlier arrival, whose paths have all been tried, was no worse in any measure.
@@ -238,9 +196,7 @@ impl Dive<'_> {
             return false;
         }
         // A memory that holds all that it ever will, and has room for it, is no concern.
-        let is_filled = |measure| {
-            measure < tables.fillable && tables.to_go[node as usize * tables.width + measure] == 0.0
-        };
+        let is_filled = |column| tables.is_filled(column, node as usize);
         let is_no_worse = |earlier: &[f64]| {
             (0..sums.len()).all(|measure| earlier[measure] <= sums[measure] || is_filled(measure))
         };

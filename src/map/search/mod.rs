@@ -8,12 +8,14 @@ mod chain;
 mod dive;
 mod goal;
 mod orders;
+mod tables;
 
 pub(super) use chain::{Chain, fused};
 pub(super) use goal::{Aim, Found, Goal};
 pub(super) use orders::Orders;
 
-use self::dive::{Tables, dive};
+use self::dive::dive;
+use self::tables::Tables;
 use super::bound::{self, Point, as_cost};
 use super::graph::{Chart, Graph, Region};
 use super::model::Nest;
