@@ -37,6 +37,7 @@ def measure(command: Sequence[object], cwd: Path | None = None) -> Measured:
 
     GNU time starts it, since a child of this process would inherit this process's peak memory.
     """
+
     def children_cpu_seconds() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime

@@ -8,6 +8,8 @@ mod export;
 mod highs;
 mod model;
 mod solve;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use export::ModelFormat;
 pub(crate) use model::{Column, Model};
