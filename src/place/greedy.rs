@@ -124,6 +124,20 @@ pub(super) fn following(instance: &Instance, offsets: &[u64], budget: &Budget) -
     FirstFit::new(instance).pack(&order, u64::MAX, budget).expect("there is no limit on the peak")
 }
 
+/// [`following`], and then the same upside down for as long as that gains.
+pub(super) fn polished(instance: &Instance, offsets: &[u64], budget: &Budget) -> Packing {
+    let mut best = following(instance, offsets, budget);
+    while budget.spend(instance.len() as u64) {
+        let from_top = |(item, offset): (&Item, &u64)| best.peak - offset - item.size;
+        let flipped: Vec<u64> = instance.items.iter().zip(&best.offsets).map(from_top).collect();
+        match following(instance, &flipped, budget) {
+            flipped if flipped.peak < best.peak => best = flipped,
+            _ => break,
+        }
+    }
+    best
+}
+
 /// Plans that start from the hints: one keeps each hint that is clear, one keeps only their order.
 fn from_hints(instance: &Instance, buffers: &[Buffer], budget: &Budget) -> Vec<Packing> {
     if instance.items.iter().all(|item| buffers[item.buffer].hint.is_none()) {

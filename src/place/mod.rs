@@ -27,7 +27,6 @@ mod exhaustive;
 mod first_fit;
 mod greedy;
 mod instance;
-mod knobs;
 mod milp;
 mod pools;
 mod problem;

@@ -6,8 +6,13 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{Finding, Lane, Task, cores};
 use crate::budget::Budget;
-use crate::place::knobs::tune;
 use crate::place::search::{Answer, Search, Space};
+
+/// A step gets one more turn for this many items.
+const ITEMS_PER_TURN: u64 = 1000;
+/// After so many halvings the step is one byte, at which a refutation proves the best plan.
+const MOST_HALVINGS: u32 = 7;
+const ONE_BYTE: u32 = 63;
 
 /// A search that is built at its first turn, and kept from one capacity to the next.
 struct Resumable {

@@ -1,14 +1,19 @@
 //! The engines `auto` and `search`: greedy plans, then several lines of attack on the stretch that
 //! sets the peak. These lanes take turns of equal work, so a run repeats exactly.
 
+mod blocks;
+mod coarse;
 mod cores;
 mod descent;
+mod reweigh;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use self::coarse::Coarse;
 use self::cores::Windows;
 use self::descent::{Descent, Probe};
+use self::reweigh::Reweigh;
 use super::arena::{self, Arena};
 use super::instance::{Instance, Packing};
 use super::search::Space;
@@ -20,8 +25,10 @@ use crate::{BoundBy, Error};
 /// Turns start short, so that easy problems end soon, and grow to about 50 ms.
 const FIRST_TURN_WORK: u64 = 4000;
 const LONGEST_TURN_WORK: u64 = 32_000;
+/// From here up, dives gain more than a descent does.
+const LEAST_ITEMS_FOR_DIVES: usize = 800;
 /// Each lane holds a search of its own.
-const MOST_LANES: usize = 32;
+const MOST_LANES: usize = 16;
 /// Teams of other stretches are dropped beyond this many.
 const MOST_TEAMS: usize = 16;
 
@@ -45,13 +52,18 @@ enum Finding {
 }
 
 trait Lane: Send {
+    /// What a turn needs, at least, to get anywhere.
+    fn work_per_item(&self) -> u64 {
+        0
+    }
+
     /// Works until it has found something or the budget is spent.
     fn take_turn(&mut self, task: &Task, budget: &Budget) -> Option<Finding>;
 }
 
 struct Member {
     lane: Mutex<Box<dyn Lane>>,
-    /// What a turn without a finding adds to `waited`.
+    /// What each unit of work adds to `waited`, unless it brings a finding.
     patience: u64,
     /// The lanes with the least go next.
     waited: u64,
@@ -100,8 +112,8 @@ fn solve(run: &Run<Problem>, means: Means) -> Result<(), Error> {
     })
 }
 
-/// The last resort where windows interlock, or the stretch is too large to search. Says whether the
-/// stretch no longer sets a peak above the goal.
+/// The last resort where windows interlock. Says whether the stretch no longer
+/// sets a peak above the goal.
 fn settle_windows(arena: &mut Arena, stretch: usize) -> bool {
     let instance = &arena.stretches()[stretch];
     let climbed =
@@ -124,18 +136,31 @@ impl Team {
         let space = Space::new(instance).map(Arc::new);
         // Under a capacity a lower peak above it is only a consolation.
         let consolation = if arena.capacity().is_some() { 8 } else { 1 };
+        let is_large = instance.len() >= LEAST_ITEMS_FOR_DIVES;
         for copy in 0..budget.threads().min(MOST_LANES).div_ceil(2) as u64 {
+            // Lanes that cannot end would keep HiGHS from windows that interlock.
+            let is_heuristic_welcome = means == Means::All && !(instance.can_interlock() && space.is_some());
+            if is_heuristic_welcome && space.is_some() {
+                team.add(Coarse::new(budget.rng(8 * copy + 2)), if is_large { 1 } else { 4 });
+            }
+            if is_heuristic_welcome {
+                team.add(Reweigh::new(budget.rng(8 * copy + 3)), 12 * consolation);
+            }
+            if is_heuristic_welcome && space.is_none() {
+                team.add(Reweigh::new(budget.rng(8 * copy + 4)), 12 * consolation);
+            }
             if let Some(space) = &space {
                 team.add(Probe::new(space.clone(), budget.rng(8 * copy)), 2);
-                team.add(Descent::new(space.clone(), budget.rng(8 * copy + 1)), 2 * consolation);
+                team.add(
+                    Descent::new(space.clone(), budget.rng(8 * copy + 1)),
+                    consolation * if is_large { 6 } else { 2 },
+                );
             }
         }
         if means == Means::All {
             team.add(Windows::default(), 12);
         } else if space.is_none() {
-            arena
-                .run()
-                .note("there are too many pairs of live buffers to search; `auto` re-solves parts instead");
+            arena.run().note("there are too many pairs of live buffers to search; `auto` goes further");
         }
         team
     }
@@ -152,22 +177,18 @@ impl Team {
             Task { instance: &arena.stretches()[stretch], best: arena.packing(stretch), goal: arena.goal() };
         let findings = arena.budget().parallel(count, |index, budget| {
             let mut lane = self.members[index].lane.lock().unwrap_or_else(PoisonError::into_inner);
-            lane.take_turn(&task, &budget.with_work_cap(self.turn_work))
+            let budget =
+                budget.with_work_cap(self.turn_work.max(lane.work_per_item() * task.instance.len() as u64));
+            (lane.take_turn(&task, &budget), budget.work_done().max(FIRST_TURN_WORK / 4))
         });
         self.turn_work = LONGEST_TURN_WORK.min(self.turn_work * 9 / 8);
-        for (index, finding) in findings.into_iter().enumerate() {
-            let member = &mut self.members[index];
+        for (member, (finding, work)) in self.members.iter_mut().zip(findings) {
+            member.waited += member.patience * work / if finding.is_some() { 4 } else { 1 };
             match finding {
-                None => member.waited += member.patience,
+                None => {}
                 Some(Finding::Done) => member.waited = u64::MAX,
-                Some(Finding::Packing(packing)) => {
-                    member.waited += member.patience / 2;
-                    arena.improve(stretch, packing);
-                }
-                Some(Finding::Bound { core, bytes }) => {
-                    member.waited += 1;
-                    arena.raise_bound(&core, bytes, BoundBy::Search);
-                }
+                Some(Finding::Packing(packing)) => arena.improve(stretch, packing),
+                Some(Finding::Bound { core, bytes }) => arena.raise_bound(&core, bytes, BoundBy::Search),
             }
         }
         self.members.retain(|member| member.waited != u64::MAX);

@@ -9,7 +9,13 @@ use super::choices::{Choices, Usage};
 use super::packer::{Failure, Packer, members};
 use crate::budget::Budget;
 use crate::place::Plan;
-use crate::place::knobs::tune;
+
+/// What the packer may spend on one try.
+const REPAIR_WORK_PER_ITEM: u64 = 30;
+const MOVE_WORK_PER_ITEM: u64 = 6;
+/// Each failed repair evicts this many times as many, so that a large problem ends too.
+const EVICTION_GROWTH: f64 = 1.03;
+const SAMPLED_RIVALS: usize = 3;
 
 pub(super) struct LocalSearch<'a> {
     choices: &'a Choices<'a>,
@@ -35,7 +41,7 @@ impl<'a> LocalSearch<'a> {
         let mut search = Self::new(choices, &Plan::new(vec![0; pools.len()]).with_pools(pools.to_vec()), rng);
         let mut evictions = 1.0_f64;
         while !budget.is_spent() && search.usage.keeps_cycle_limits() {
-            let try_budget = budget.with_work_cap(tune("RW", 30.0) as u64 * choices.all.len() as u64);
+            let try_budget = budget.with_work_cap(REPAIR_WORK_PER_ITEM * choices.all.len() as u64);
             let Err(Failure { mut buffers, .. }) =
                 search.pack(0..choices.problem.pools.len(), false, &try_budget)
             else {
@@ -49,7 +55,7 @@ impl<'a> LocalSearch<'a> {
                 }
                 buffers.retain(|&buffer| Some(buffer) != evicted);
             }
-            evictions *= tune("EVG", 1.03) as f64;
+            evictions *= EVICTION_GROWTH;
         }
         None
     }
@@ -75,7 +81,6 @@ impl<'a> LocalSearch<'a> {
     /// Moves the buffer that loses about least to a slower pool, and returns it.
     fn evict_cheapest(&mut self, among: &[usize]) -> Option<usize> {
         let mut cheapest: Option<(f64, usize, usize)> = None;
-        let noise = tune("EN", 1.0) as f64;
         for &buffer in among {
             let from = self.plan.pools[buffer];
             let mut slower = self.choices.fastest_first(buffer).skip_while(|&pool| pool != from).skip(1);
@@ -84,7 +89,7 @@ impl<'a> LocalSearch<'a> {
                 let sections: usize =
                     self.choices.pieces(buffer).iter().map(|piece| piece.sections().len()).sum();
                 // A long buffer frees room for more others.
-                let score = loss * (1.0 + noise * self.rng.random::<f64>()) / (1.0 + sections as f64).sqrt();
+                let score = loss * (1.0 + self.rng.random::<f64>()) / (1.0 + sections as f64).sqrt();
                 cheapest = cheapest.filter(|known| known.0 <= score).or(Some((score, buffer, pool)));
             }
         }
@@ -108,7 +113,7 @@ impl<'a> LocalSearch<'a> {
                 self.plan.pools[other] == pool && section.is_none_or(|section| is_live(other, section))
             };
             let rivals: Vec<usize> = (0..count).filter(is_rival).collect();
-            let few: Vec<usize> = rivals.sample(&mut self.rng, tune("FEW", 3.0) as usize).copied().collect();
+            let few: Vec<usize> = rivals.sample(&mut self.rng, SAMPLED_RIVALS).copied().collect();
             self.evict_cheapest(&few)?;
         }
         self.shift(buffer, pool);
@@ -169,26 +174,19 @@ impl<'a> LocalSearch<'a> {
     /// Returns a plan that is no worse than the first.
     pub(super) fn improve(&mut self, budget: &Budget) -> Plan {
         let count = self.plan.pools.len();
-        let mut best = (self.usage.total_cycles(), self.plan.clone());
-        let mut cycles = best.0;
-        let tolerance = tune("TOL", 0.0) as f64 * cycles as f64 / count as f64;
+        let mut cycles = self.usage.total_cycles();
         while count > 0 && budget.spend(1 + count as u64 / 64) {
             let buffer = self.rng.random_range(0..count);
             let is_moved = self.try_move(buffer).is_some();
-            let allowed = cycles + (tolerance * self.rng.random::<f64>().powi(4)) as u64;
             let mut is_packed = false;
             // If the packer fails, the last refills are the first to go.
-            for _ in 0..tune("TRIES", 2.0) as u32 {
-                if !is_moved
-                    || is_packed
-                    || self.usage.total_cycles() > allowed
-                    || self.usage.total_cycles() == cycles
-                {
+            for _ in 0..2 {
+                if !is_moved || is_packed || self.usage.total_cycles() >= cycles {
                     break;
                 }
                 let gained: Vec<usize> =
                     self.moved.iter().map(|&(moved, _)| self.plan.pools[moved]).collect();
-                let work = 100 + tune("PW", 6.0) as u64 * self.choices.all.len() as u64;
+                let work = 100 + MOVE_WORK_PER_ITEM * self.choices.all.len() as u64;
                 is_packed = self.pack(gained.into_iter(), true, &budget.with_work_cap(work)).is_ok();
                 if !is_packed {
                     self.undo(self.moved.len().saturating_sub(1));
@@ -197,12 +195,9 @@ impl<'a> LocalSearch<'a> {
             if is_packed {
                 cycles = self.usage.total_cycles();
                 self.moved.clear();
-                if cycles < best.0 {
-                    best = (cycles, self.plan.clone());
-                }
             }
             self.undo(0);
         }
-        best.1
+        self.plan.clone()
     }
 }

@@ -177,13 +177,9 @@ fn assign_and_pack(run: &Run<Problem>, choices: &Choices, share: f64) -> Result<
             Some(Fit::Unknown) | None => {}
         }
         // Cuts may come without end, so the plan gets a turn now and then.
-        let is_repair_turn = if must_ask {
-            turn % 8 == 7
-        } else {
-            turn % crate::place::knobs::tune("REPAIR", 4.0) as u64 == 0
-        };
+        let is_repair_turn = if must_ask { turn % 8 == 7 } else { turn % 4 == 0 };
         if run.should_go_on() && (is_repair_turn || !must_ask) {
-            let work = crate::place::knobs::tune("LSW", 3.0) as u64 * TURN_WORK;
+            let work = 3 * TURN_WORK;
             improve(
                 run,
                 choices,

@@ -8,7 +8,20 @@ use rand_chacha::ChaCha8Rng;
 
 use super::space::{Level, Space};
 use super::state::{GONE, State};
-use crate::place::knobs::tune;
+
+/// Factors on a section's score: for slack of a whole capacity, for lying inside its valley and not
+/// at a wall, and in a dive for a floor at the capacity.
+const SLACK_PENALTY: f32 = 20.0;
+const MIDDLE_PENALTY: f32 = 3.0;
+const DIVE_HEIGHT_PENALTY: f32 = 100.0;
+const WEIGHT_MEMORY: f32 = 0.7;
+/// Terms of an item's merit: for the logarithm of its key, for each end at a wall of the valley, for a
+/// top level with that wall, and for each capacity that its guide is lower.
+const KEY_WEIGHT: f32 = 0.5;
+const KEY_NOISE: f32 = 0.7;
+const FLUSH_BONUS: f32 = 1.0;
+const LEVEL_BONUS: f32 = 0.5;
+const GUIDE_BONUS: f32 = 100.0;
 
 pub(super) struct Chooser {
     /// How often each section has failed lately, plus 1.
@@ -23,7 +36,8 @@ pub(super) struct Chooser {
     pub(super) guide: Vec<Level>,
     guide_bonus: f32,
     rng: ChaCha8Rng,
-    k: [f32; 6],
+    /// How much a section's height counts against it.
+    height_penalty: f32,
 }
 
 pub(super) fn hull(one: Range<usize>, other: Range<usize>) -> Range<usize> {
@@ -42,35 +56,38 @@ impl Chooser {
             guide: Vec::new(),
             guide_bonus: 0.0,
             rng,
-            k: [
-                tune("K0", 0.9),
-                tune("KS", 20.0),
-                tune("FLUSH", 1.0),
-                tune("LEVEL", 0.5),
-                tune("KE", 1.0),
-                tune("KH", 0.0),
-            ],
+            height_penalty: 0.0,
         }
     }
 
     /// Prepares the descent of this number, counted from 0. The key of the items' order rotates.
     pub(super) fn restart(&mut self, space: &Space, capacity: u64, number: u64) {
         self.per_level = space.unit as f32 / capacity.max(1) as f32;
-        self.stale = 0..self.scores.len();
-        let decay = tune("DECAY", 0.7);
-        for weight in &mut self.weights {
-            *weight = 1.0 + (*weight - 1.0) * decay;
-        }
-        let noise = if number < 3 { 0.0 } else { tune("NOISE", 0.7) };
-        let keyw = tune("KEYW", 0.5);
-        self.guide_bonus =
-            if number % tune("GP", 2.0) as u64 == 0 { tune("GUIDE", 100.0) * self.per_level } else { 0.0 };
+        self.fade();
+        let noise = if number < 3 { 0.0 } else { KEY_NOISE };
+        self.guide_bonus = if number.is_multiple_of(2) { GUIDE_BONUS * self.per_level } else { 0.0 };
         self.priorities.clear();
         for item in &space.instance.items {
             let sections = item.sections().len() as f32;
             let key = [item.life as f32, sections * item.size as f32, sections][number as usize % 3];
             let spread = self.rng.random::<f32>() - self.rng.random::<f32>();
-            self.priorities.push(keyw * (key.ln() + noise * spread));
+            self.priorities.push(KEY_WEIGHT * (key.ln() + noise * spread));
+        }
+    }
+
+    /// Lets old failures count for less.
+    pub(super) fn fade(&mut self) {
+        for weight in &mut self.weights {
+            *weight = 1.0 + (*weight - 1.0) * WEIGHT_MEMORY;
+        }
+        self.stale = 0..self.scores.len();
+    }
+
+    /// Keeps the skyline even, as a dive needs it. Every other dive trusts the items' keys more.
+    pub(super) fn work_upwards(&mut self, number: u64) {
+        self.height_penalty = DIVE_HEIGHT_PENALTY;
+        if number % 2 == 1 {
+            self.priorities.iter_mut().for_each(|priority| *priority *= 3.0);
         }
     }
 
@@ -109,16 +126,15 @@ impl Chooser {
                 self.scores[run].fill(u32::MAX);
                 continue;
             }
-            for index in run {
+            for index in run.clone() {
                 let section = &state.sections[index];
                 let may_stay_empty = f32::from(section.highest_floor > floor);
                 let slack = (section.highest_floor - floor) as f32 * self.per_level;
-                let branches = section.on_floor as f32 + may_stay_empty - self.k[0];
-                self.scores[index] = (branches
-                    * (1.0 + self.k[4] * may_stay_empty + self.k[1] * slack)
-                    * (1.0 + self.k[5] * floor as f32 * self.per_level)
-                    / self.weights[index])
-                    .to_bits();
+                let branches = section.on_floor as f32 + may_stay_empty - 0.9;
+                let ease = 1.0 + may_stay_empty + SLACK_PENALTY * slack;
+                let position = if index == run.start || index + 1 == run.end { 1.0 } else { MIDDLE_PENALTY };
+                let height = 1.0 + self.height_penalty * floor as f32 * self.per_level;
+                self.scores[index] = (branches * ease * position * height / self.weights[index]).to_bits();
             }
         }
         state.visits += self.scores.len() as u64 / 4;
@@ -137,7 +153,7 @@ impl Chooser {
         let merit = |index: u32| {
             let (slab, (bottom, height)) = (space.slabs[index as usize], state.extents[index as usize]);
             let fit = |is_flush: bool, wall: Level| {
-                f32::from(is_flush) * (self.k[2] + self.k[3] * f32::from(bottom + height == wall))
+                f32::from(is_flush) * (FLUSH_BONUS + LEVEL_BONUS * f32::from(bottom + height == wall))
             };
             let too_low = self.guide.get(slab.item as usize).map_or(0, |&guide| guide - bottom);
             self.priorities[slab.item as usize]

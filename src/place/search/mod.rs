@@ -9,7 +9,9 @@
 //! into the nogood is jumped over, and the nogood of an exhausted node is kept, so the many orders
 //! that lead to one skyline are refuted once. The root's nogood names the items that do not fit.
 
+mod backtrack;
 mod choice;
+mod dive;
 mod nogood;
 mod space;
 mod state;
@@ -20,17 +22,20 @@ use std::sync::Arc;
 use rand_chacha::ChaCha8Rng;
 
 use self::choice::{Chooser, hull};
+pub(super) use self::dive::Dive;
 use self::nogood::{Conflict, Learned, Literal};
 use self::space::Level;
 pub(super) use self::space::Space;
-use self::state::{GONE, Mark, State};
+use self::state::{GONE, Mark, Sieve, State};
 use super::instance::Packing;
-use crate::budget::Budget;
-use crate::place::knobs::tune;
+use crate::budget::{Budget, Meter};
 
 /// A node counts as one unit of work, and one more for this many slabs that it looks at.
 const VISITS_PER_WORK: u64 = 1024;
-const MOST_LITERALS: usize = 2_000_000;
+const MOST_LITERALS: usize = 1_000_000;
+const KEPT_NOGOODS: usize = 1000;
+/// Of the shortest descent between two restarts.
+const NODES_PER_ITEM: u64 = 4;
 
 pub(super) enum Answer {
     Fits(Packing),
@@ -68,9 +73,6 @@ pub(super) struct Search {
     reasons: Vec<Literal>,
     restarts: u64,
     nodes_before_restart: u64,
-    pub(super) nodes: u64,
-    pub(super) deepest: usize,
-    learn: usize,
 }
 
 /// 1, 1, 2, 1, 1, 2, 4, ... from index 0.
@@ -94,9 +96,6 @@ impl Search {
             reasons: Vec::new(),
             restarts: 0,
             nodes_before_restart: 0,
-            nodes: 0,
-            deepest: 0,
-            learn: tune("LEARN", 1000.0) as usize,
         };
         search.check_root();
         search
@@ -111,7 +110,7 @@ impl Search {
     fn check_root(&mut self) {
         self.conflict.clear();
         if (0..self.space.blocks.len()).all(|item| self.is_under_ceiling(item)) {
-            self.revisit(0..self.state.sections.len(), GONE);
+            self.revisit(0..self.state.sections.len(), GONE, Sieve::FULL);
         }
     }
 
@@ -147,28 +146,37 @@ impl Search {
     pub(super) fn run(&mut self, budget: &Budget) -> Answer {
         let mut meter = budget.meter();
         loop {
-            let has_failed = !self.conflict.is_empty();
-            if has_failed && self.frames.is_empty() {
+            if !self.conflict.is_empty() && self.frames.is_empty() {
                 return self.refutation();
             }
-            if !has_failed && self.state.placed.len() == self.space.blocks.len() {
-                let offsets = self.state.lowest.iter().map(|&level| level as u64 * self.space.unit);
-                return Answer::Fits(self.space.instance.packing(offsets.collect()));
+            if let Some(packing) = self.packing() {
+                return Answer::Fits(packing);
             }
-            if !meter.tick_by(1 + self.state.visits / VISITS_PER_WORK) {
+            if !self.tick(&mut meter) {
                 return Answer::Paused;
             }
-            self.state.visits %= VISITS_PER_WORK;
-            if has_failed {
-                self.backtrack();
-            } else {
-                self.deepest = self.deepest.max(self.state.placed.len());
+            if self.conflict.is_empty() {
                 if self.nodes_before_restart == 0 || self.learned.literal_count() > 2 * MOST_LITERALS {
                     self.restart();
                 }
                 self.open_frame();
+            } else {
+                self.backtrack();
             }
         }
+    }
+
+    /// Once all items are placed.
+    fn packing(&self) -> Option<Packing> {
+        let is_complete = self.conflict.is_empty() && self.state.placed.len() == self.space.blocks.len();
+        let offsets = self.state.lowest.iter().map(|&level| level as u64 * self.space.unit);
+        is_complete.then(|| self.space.instance.packing(offsets.collect()))
+    }
+
+    fn tick(&mut self, meter: &mut Meter) -> bool {
+        let work = 1 + self.state.visits / VISITS_PER_WORK;
+        self.state.visits %= VISITS_PER_WORK;
+        meter.tick_by(work)
     }
 
     fn refutation(&self) -> Answer {
@@ -194,13 +202,11 @@ impl Search {
         self.frames.clear();
         self.candidates.clear();
         self.reasons.clear();
-        let kept = tune("KEPT", 1000.0) as usize;
-        if self.learned.len() > 3 * kept || self.learned.literal_count() > MOST_LITERALS {
-            self.learned.cull(kept.min(self.learned.len() / 4), &self.state.lowest);
+        if self.learned.len() > 3 * KEPT_NOGOODS || self.learned.literal_count() > MOST_LITERALS {
+            self.learned.cull(KEPT_NOGOODS.min(self.learned.len() / 4), &self.state.lowest);
         }
         self.chooser.restart(&self.space, self.capacity, self.restarts);
-        self.nodes_before_restart =
-            (tune("RESTART", 4.0) * self.space.blocks.len() as f32) as u64 * luby(self.restarts);
+        self.nodes_before_restart = NODES_PER_ITEM * self.space.blocks.len() as u64 * luby(self.restarts);
         self.restarts += 1;
     }
 
@@ -243,9 +249,9 @@ impl Search {
     /// Takes the frame's current branch, and propagates.
     fn enter(&mut self, mut frame: Frame) {
         self.nodes_before_restart = self.nodes_before_restart.saturating_sub(1);
-        self.nodes += 1;
         let items = &self.space.instance.items;
-        let mut changed = 0..0;
+        let (mut changed, mut left) = (0..0, Sieve::default());
+        left.add(self.state.sections[frame.section].floor);
         if frame.branch < frame.candidates.end {
             let item = self.space.slabs[self.candidates[frame.branch] as usize].item as usize;
             self.state.place(&self.space, item);
@@ -258,11 +264,13 @@ impl Search {
         let (raised, mut highest) = (frame.mark.raises..self.state.raises.len(), 0);
         for raise in &self.state.raises[raised.clone()] {
             changed = hull(changed, items[raise.item as usize].sections());
+            left.add(raise.old);
             for &slab in self.space.slabs_of(raise.item as usize) {
                 highest = highest.max(self.state.extents[slab as usize].0);
             }
         }
-        self.state.visits += 12 * raised.len() as u64;
+        self.state.visits += (12 * raised.len() + changed.len()) as u64;
+        let left = if self.space.has_gaps { Sieve::FULL } else { left };
         frame.changed = changed.clone();
         self.chooser.touch(changed.clone());
         let section = frame.section;
@@ -272,7 +280,7 @@ impl Search {
             self.is_under_ceiling(item) && self.learned.allow(item, &mut self.state, &mut self.conflict)
         });
         if is_allowed {
-            self.revisit(changed, highest);
+            self.revisit(changed, highest, left);
         } else {
             self.chooser.weights[section] += 1.0;
         }
@@ -286,9 +294,14 @@ impl Search {
         self.conflict.is_empty()
     }
 
-    fn revisit(&mut self, mut sections: Range<usize>, changed_up_to: Level) {
-        let fails =
-            |&section: &usize| !self.state.revisit(&self.space, section, changed_up_to, &mut self.conflict);
+    /// `left` has the levels that items have left. A section whose floor is not among them, and that
+    /// has slack up to the highest new bottom, is as it was.
+    fn revisit(&mut self, mut sections: Range<usize>, changed_up_to: Level, left: Sieve) {
+        let fails = |&index: &usize| {
+            let section = &self.state.sections[index];
+            (section.highest_floor < changed_up_to || left.may_hold(section.floor))
+                && !self.state.revisit(&self.space, index, changed_up_to, &mut self.conflict)
+        };
         if let Some(failed) = sections.find(fails) {
             self.chooser.weights[failed] += 1.0;
         }
@@ -322,109 +335,5 @@ impl Search {
             *level = on_anything.min(state.ceilings[*item] + 1).max(state.lowest[*item] + 1);
         }
         supports
-    }
-
-    /// Takes back one decision, and traces the conflict back over it. Then the frame's next branch
-    /// is entered, unless the conflict holds for the whole frame.
-    fn backtrack(&mut self) {
-        let Some(mut frame) = self.frames.pop() else {
-            return;
-        };
-        let raises = &self.state.raises[frame.mark.raises..];
-        let cause = raises.iter().find(|raise| *self.conflict.least(raise.item) > raise.old);
-        let cause = cause.map(|raise| Literal { item: raise.item, least: *self.conflict.least(raise.item) });
-        let support = raises.iter().map(|raise| self.state.lowest[raise.item as usize]).max().unwrap_or(GONE);
-        if let Some(watched) = cause {
-            if std::mem::take(&mut self.conflict.is_derived) && self.conflict.items.len() <= self.learn {
-                self.learned.add(self.conflict.literals(), watched);
-            }
-            for raise in raises.iter().rev() {
-                let least = self.conflict.least(raise.item);
-                if *least > raise.old {
-                    *least = raise.premise;
-                }
-            }
-            self.state.visits += 4 * self.conflict.items.len() as u64;
-        }
-        self.state.undo(&self.space, frame.mark);
-        self.chooser.touch(frame.changed.clone());
-        if cause.is_some() {
-            if frame.branch == frame.candidates.end {
-                self.gather(&frame);
-                self.require_supports(frame.section, support);
-            } else if !self.settles_frame(&frame) {
-                self.reasons.extend(self.conflict.literals());
-                self.conflict.clear();
-                frame.branch += 1;
-                let section = self.state.sections[frame.section];
-                if frame.branch < frame.candidates.end || section.highest_floor > section.floor {
-                    return self.enter(frame);
-                }
-                self.chooser.weights[frame.section] += 1.0;
-                for slab in
-                    self.state.unplaced_in(frame.section).iter().map(|&slab| self.space.slabs[slab as usize])
-                {
-                    let least = self.state.lowest[slab.item as usize].min(section.floor + 1 - slab.lift);
-                    self.conflict.add(Literal { item: slab.item, least });
-                }
-                self.gather(&frame);
-            }
-        }
-        self.candidates.truncate(frame.candidates.start);
-        self.reasons.truncate(frame.reasons);
-    }
-
-    /// Adds the tried item to the conflict. If all the others lie within its life, any plan can move
-    /// it down to the floor and lift what was under it, so no other branch can succeed.
-    fn settles_frame(&mut self, frame: &Frame) -> bool {
-        let slab = self.space.slabs[self.candidates[frame.branch] as usize];
-        let (blocks, floor) = (&self.space.blocks, self.state.lowest[slab.item as usize]);
-        self.conflict.add(Literal { item: slab.item, least: floor });
-        let top = self.state.ceilings[slab.item as usize] + slab.height;
-        let can_be_lifted = |&other: &u32| {
-            let (block, item) = (&blocks[other as usize], &self.space.instance.items[other as usize]);
-            let is_within = slab.first <= item.first && item.end <= slab.end;
-            let has_room = self.state.ceilings[other as usize] + block.least_height >= top;
-            is_within
-                && has_room
-                && block.is_solid
-                && block.is_clear_of_pins()
-                && slab.height % block.step == 0
-        };
-        let is_settled = self.conflict.items.iter().all(can_be_lifted);
-        if is_settled {
-            self.conflict.lift(|_| floor);
-            self.conflict.is_derived = true;
-        }
-        is_settled
-    }
-
-    /// Joins the nogoods of all the frame's branches. The twins that were not tried join them too,
-    /// since each could change places with the one that was.
-    fn gather(&mut self, frame: &Frame) {
-        for &literal in &self.reasons[frame.reasons..] {
-            self.conflict.add(literal);
-        }
-        let floor = self.state.sections[frame.section].floor;
-        for &slab in self.state.unplaced_in(frame.section) {
-            if self.state.extents[slab as usize].0 == floor {
-                let item = self.space.slabs[slab as usize].item;
-                self.conflict.add(Literal { item, least: self.state.lowest[item as usize] });
-            }
-        }
-        self.conflict.is_derived = true;
-    }
-
-    /// [`Self::supports`] counted on no neighbour's top being lower than `support`.
-    fn require_supports(&mut self, section: usize, support: Level) {
-        let (space, state) = (&*self.space, &self.state);
-        let sections_of = |item: u32| space.instance.items[item as usize].sections();
-        let around =
-            self.on_floor(section).map(|slab| sections_of(space.slabs[slab as usize].item)).fold(0..0, hull);
-        self.conflict.lift(|item| {
-            let is_near = sections_of(item).start < around.end && around.start < sections_of(item).end;
-            let least = state.lowest[item as usize].min(support - space.blocks[item as usize].least_height);
-            if is_near { least } else { Level::MIN }
-        });
     }
 }

@@ -32,6 +32,29 @@ pub(super) struct Raise {
     pub(super) premise: Level,
 }
 
+/// A set of levels that may report more than it was given.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sieve([u64; 4]);
+
+impl Sieve {
+    pub(super) const FULL: Self = Self([u64::MAX; 4]);
+
+    fn position(level: Level) -> (usize, u64) {
+        let hash = (level as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56;
+        (hash as usize / 64, 1 << (hash % 64))
+    }
+
+    pub(super) fn add(&mut self, level: Level) {
+        let (word, bit) = Self::position(level);
+        self.0[word] |= bit;
+    }
+
+    pub(super) fn may_hold(&self, level: Level) -> bool {
+        let (word, bit) = Self::position(level);
+        self.0[word] & bit != 0
+    }
+}
+
 /// The lengths of the trails.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Mark {
