@@ -82,19 +82,14 @@ impl Lane for Descent {
         self.turns_at_step += 1;
         match answer {
             Answer::Exhausted if step > 1 => self.halvings += 1,
-            Answer::Paused
-                if self.turns_at_step > tune("TURNS", 0.0) as u64 + task.instance.len() as u64 / 1000 =>
-            {
-                self.halvings =
-                    if self.halvings >= tune("HALV", 7.0) as u32 { 63 } else { self.halvings + 1 };
+            Answer::Paused if self.turns_at_step > task.instance.len() as u64 / ITEMS_PER_TURN => {
+                self.halvings = if self.halvings >= MOST_HALVINGS { ONE_BYTE } else { self.halvings + 1 };
                 self.turns_at_step = 0;
             }
             Answer::Paused => {}
             answer => {
+                self.halvings = if self.halvings > MOST_HALVINGS { MOST_HALVINGS / 2 } else { self.halvings };
                 self.turns_at_step = 0;
-                if self.halvings == 63 {
-                    self.halvings = 4;
-                }
                 return finding(answer, capacity, task, budget);
             }
         }

@@ -9,16 +9,15 @@ use crate::place::instance::Instance;
 use crate::place::{Buffer, Plan, Problem};
 use crate::run::Run;
 
+type FallingKey = fn(&Buffer) -> (u64, u64);
+
 pub(super) fn offer_plans(run: &Run<Problem>, choices: &Choices) {
     let buffers = &choices.problem.buffers;
     let instances: Vec<Instance> =
         (0..choices.problem.pools.len()).map(|pool| choices.instance_in(pool, 0..buffers.len())).collect();
-    fn moved(buffer: &Buffer) -> u64 {
-        buffer.size * buffer.accesses
-    }
-    let keys: [fn(&Buffer) -> (u64, u64); 3] = [
+    let keys: [FallingKey; 3] = [
         |buffer| (buffer.accesses, buffer.size),
-        |buffer| (moved(buffer), 0),
+        |buffer| (buffer.size * buffer.accesses, 0),
         // The cycles that a byte saves for each moment that it is held.
         |buffer| {
             ((buffer.accesses as f64 / buffer.upper.abs_diff(buffer.lower) as f64).to_bits(), buffer.size)
