@@ -21,6 +21,8 @@ use crate::workload::{DimId, Layer, Window};
 
 /// More steps follow the line more closely. No proof depends on their number.
 const STEPS: u32 = 256;
+/// Prices within this share of each other pose much the same search.
+const NEAR_PRICE: f64 = 0.25;
 /// Covers the search's tolerance for ties, and the rounding of a worth.
 const ROUNDING: f64 = 1e-10;
 
@@ -52,9 +54,17 @@ struct Case {
     floor_by: FloorBy,
     /// Prices, each with a worth that no missing plan is below.
     proofs: Vec<(f64, f64)>,
+    /// The price and the effort of the last search that spent all its effort.
+    given_up: Option<(f64, u64)>,
 }
 
 impl Case {
+    /// Whether as much effort has already failed at about this price.
+    fn is_beyond(&self, reach: Reach) -> bool {
+        let is_near = |price: f64| (price - reach.price).abs() <= NEAR_PRICE * price;
+        self.given_up.is_some_and(|(price, effort)| effort >= reach.effort && is_near(price))
+    }
+
     /// No missing plan is worth less. The floor carries a proof from its own price to another.
     fn least_missing(&self, price: f64) -> f64 {
         let carried = |&(own, worth): &(f64, f64)| match price >= own {
@@ -124,7 +134,13 @@ impl PricedFront {
         let (unrollings, is_complete) = space::unrollings(&problem, budget);
         let case = |unrolling: Unrolling| {
             let time = floor.time.max(unrolling.temporal(&problem.layer).iterations() as f64);
-            Case { unrolling, floor: Point { time, ..floor }, floor_by: FloorBy::Cycles, proofs: Vec::new() }
+            Case {
+                unrolling,
+                floor: Point { time, ..floor },
+                floor_by: FloorBy::Cycles,
+                proofs: Vec::new(),
+                given_up: None,
+            }
         };
         let cases = without_mirror_images(&problem, unrollings).into_iter().map(case).collect();
         let mut known = Goal::new(Aim::Front);
@@ -195,6 +211,7 @@ impl PricedFront {
                     (case.floor, case.floor_by) = (case.floor.raised_to(floor), FloorBy::Formula);
                 }
                 FloorBy::Formula => self.find_least_energy(index, budget),
+                FloorBy::Search if case.is_beyond(reach) => continue,
                 FloorBy::Search => {
                     self.search_below(index, level, reach, &budget.with_work_cap(reach.effort));
                     continue;
@@ -245,6 +262,8 @@ impl PricedFront {
             // With slack, a plan that is a little too slow stands for some that are not.
             let proved = if slack > 0.0 { level.min(self.least_known(price, too_slow)) } else { level };
             self.cases[case].proofs.push((price, proved * (1.0 - slack - ROUNDING)));
+        } else if budget.work_done() >= reach.effort {
+            self.cases[case].given_up = Some((price, reach.effort));
         }
     }
 }

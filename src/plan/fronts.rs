@@ -1,6 +1,7 @@
 //! The energy-latency fronts of a network's distinct layers, with the time shared fairly.
 
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -12,6 +13,9 @@ use crate::map::front::{FrontPoint, front};
 use crate::map::price::{PricedFront, Reach};
 use crate::map::{Plan, Problem};
 use crate::{Cost, Error, Outcome};
+
+/// Of a round's time that is left.
+const LONG_SHARE: f64 = 0.75;
 
 /// The positions of equal layers, by their first.
 fn equal_layers<'a>(layers: impl Iterator<Item = &'a Problem>) -> Result<Vec<Vec<usize>>, Error> {
@@ -101,7 +105,10 @@ pub(super) fn explore(shapes: &mut [Shape], reach: Reach, round: &Budget) -> boo
         shapes.iter_mut().filter(|shape| !shape.front.has_reached(reach)).map(Mutex::new).collect_vec();
     let is_in_time = in_parallel(round.threads(), open.len(), |index| {
         let mut shape = open[index].lock().unwrap_or_else(PoisonError::into_inner);
-        let own = shape.budget.with_time_cap(fair_share(round, open.len() - index));
+        // A long proof that is cut short is lost whole, so it may take more than its share.
+        let is_long = reach.effort == u64::MAX;
+        let least_share = if is_long { round.time_left().mul_f64(LONG_SHARE) } else { Duration::ZERO };
+        let own = shape.budget.with_time_cap(fair_share(round, open.len() - index).max(least_share));
         shape.front.explore(reach, &own);
         !own.time_left().is_zero()
     });

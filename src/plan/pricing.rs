@@ -30,7 +30,7 @@ const STEEPEST_FALL: f64 = 4.0;
 /// Below this share of the first price, it may fall to 0.
 const NEGLIGIBLE_PRICE: f64 = 0.02;
 /// Of the time left, for a round's fronts and for its choice.
-const FRONTS_SHARE: f64 = 0.8;
+const FRONTS_SHARE: f64 = 0.9;
 const CHOICE_SHARE: f64 = 0.2;
 const MOST_ROUNDS: usize = 60;
 
