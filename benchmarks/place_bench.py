@@ -1,7 +1,7 @@
 """Measures `tileplan place` beside its peers.
 
 The default run gives the peers and the many open cases shorter limits, and says so in each table.
---full uses 10 s throughout (5 s for the generated families) and takes about 20 minutes.
+--full uses 10 s throughout and all 44 pool runs.
 """
 
 import csv
@@ -54,17 +54,29 @@ def fitting(bench: Bench, folder: Path) -> None:
 def minimising(bench: Bench, folder: Path) -> None:
     packages = {"omnimalloc": ("omnimalloc", "omnimalloc"), "vela": ("ethosu", "ethos-u-vela")}
     peers = [peer for peer, package in packages.items() if has_peer(*package)]
-    peer_seconds = 10 if bench.full else 1
+    peer_seconds, vela_seconds = (10, 60) if bench.full else (1, 4)
     rows = []
     for letter in HARD_SET:
         path = folder / hard_name(letter)
         result = bench.run("place", path).result
         row = [letter, result["status"], result["objective"], result["lower_bound"], result["seconds"]]
         for peer in peers:
-            run = measure(["timeout", peer_seconds + 2, sys.executable, PEERS, peer, path, peer_seconds, THREADS])
+            # Vela has no time limit of its own.
+            run = measure(
+                [
+                    "timeout",
+                    vela_seconds if peer == "vela" else 120,
+                    sys.executable,
+                    PEERS,
+                    peer,
+                    path,
+                    peer_seconds,
+                    THREADS,
+                ]
+            )
             row.append(run.result["peak"] if run.exit_code == 0 else "no plan in time")
         rows.append([*row, int(recorded(folder)[hard_name(letter)]["supermalloc_peak"])])
-    names = {"omnimalloc": f"omnimalloc, {peer_seconds} s", "vela": f"Vela, up to {peer_seconds + 2} s"}
+    names = {"omnimalloc": f"omnimalloc, {peer_seconds} s", "vela": f"Vela, up to {vela_seconds} s"}
     header = ["input", "status", "peak", "bound", "s", *(names[peer] for peer in peers), "omnimalloc, 10 s (recorded)"]
     print_table(f"A to K, minimising for 10 s on {THREADS} threads", header, rows)
 
@@ -140,7 +152,7 @@ def pools_on_hard_set(bench: Bench, folder: Path, scratch: Path) -> None:
 
 
 def families(bench: Bench, scratch: Path) -> None:
-    limit = 5 if bench.full else 2
+    limit = 5
     cells: dict[str, list[str]] = {}
     found = []
     for family, _, case in place_families.cases(seed=0):

@@ -16,7 +16,9 @@ fn bound(model: &Model) -> f64 {
 
 #[test]
 fn presolve_keeps_small_optima() {
-    for (costs, least_x, most, sum, optimum) in [([2.0, 3.0], 0.0, 10.0, 4.5, 9.0), ([2.0, 1.0], 8.0, 20.0, 20.1, 28.2)] {
+    for (costs, least_x, most, sum, optimum) in
+        [([2.0, 3.0], 0.0, 10.0, 4.5, 9.0), ([2.0, 1.0], 8.0, 20.0, 20.1, 28.2)]
+    {
         let mut model = Model::new();
         let columns = [model.continuous("x", least_x, most), model.integer("z", 0.0, most)];
         columns.into_iter().zip(costs).for_each(|(column, cost)| model.set_cost(column, cost));
@@ -40,18 +42,29 @@ fn a_large_common_cost_hides_no_better_choice() {
         let (mut rng, mut model, mut weights) = (budget().rng(stream), Model::new(), Vec::new());
         let mut least = [0_u64; CAPACITY + 1];
         for _ in 0..12 {
-            let items = [0, 1, 2, 3].map(|item| (item * rng.random_range(8..16), 1_001_250 - item as u64 * rng.random_range(200..400)));
+            let items = [0, 1, 2, 3].map(|item| {
+                (item * rng.random_range(8..16), 1_001_250 - item as u64 * rng.random_range(200..400))
+            });
             let columns = items.map(|_| model.binary("item"));
             model.equal("one", columns.map(|column| (column, 1.0)), 1.0);
             for (column, (weight, cost)) in columns.into_iter().zip(items) {
                 model.set_cost(column, cost as f64);
                 weights.push((column, weight as f64));
             }
-            let with = |room: usize| items.iter().filter(|item| item.0 <= room).map(|&(weight, cost)| least[room - weight] + cost).min();
+            let with = |room: usize| {
+                items
+                    .iter()
+                    .filter(|item| item.0 <= room)
+                    .map(|&(weight, cost)| least[room - weight] + cost)
+                    .min()
+            };
             least = std::array::from_fn(|room| with(room).unwrap());
         }
         model.at_most("capacity", weights, CAPACITY as f64);
-        assert_eq!(model.solve(&Settings::default(), &budget()).unwrap().whole_bound(), Some(least[CAPACITY]));
+        assert_eq!(
+            model.solve(&Settings::default(), &budget()).unwrap().whole_bound(),
+            Some(least[CAPACITY])
+        );
     }
 }
 
@@ -69,8 +82,13 @@ fn edge_cases_get_true_verdicts() {
     assert_eq!(bound(&linear), 5.0);
     let mut start = Solution::zeros(&linear);
     start[x] = 3.0;
-    let stopped = linear.solve(&Settings { start: Some(start), ..Settings::default() }, &budget().with_work_cap(0)).unwrap();
-    assert_eq!((stopped.verdict, stopped.bound(), stopped.solution.unwrap()[x]), (Verdict::Stopped, None, 3.0));
+    let stopped = linear
+        .solve(&Settings { start: Some(start), ..Settings::default() }, &budget().with_work_cap(0))
+        .unwrap();
+    assert_eq!(
+        (stopped.verdict, stopped.bound(), stopped.solution.unwrap()[x]),
+        (Verdict::Stopped, None, 3.0)
+    );
     linear.at_most("broken", [(x, f64::NAN)], 1.0);
     assert!(verdict(&linear).is_err());
 }

@@ -11,7 +11,8 @@ use serde_json::Value;
 
 const SMALL: [&str; 7] = ["partition", "--matmul", "64x64x64", "--target", "mk2", "--tiles", "4"];
 /// Runs until it is stopped.
-const ENDLESS: [&str; 8] = ["map", "resnet18", "--hardware", "systolic", "--engine", "exhaustive", "--time-limit", "600"];
+const ENDLESS: [&str; 8] =
+    ["map", "resnet18", "--hardware", "systolic", "--engine", "exhaustive", "--time-limit", "600"];
 
 fn file_names(scratch: &Scratch) -> Vec<String> {
     let entries = std::fs::read_dir(scratch.folder()).unwrap();
@@ -21,12 +22,14 @@ fn file_names(scratch: &Scratch) -> Vec<String> {
 #[test]
 fn the_readmes_commands_work() {
     let (readme, scratch) = (std::fs::read_to_string(repository("README.md")).unwrap(), Scratch::new());
-    let commands: Vec<_> = readme.lines().filter_map(|line| line.trim_start_matches("$ ").strip_prefix("tileplan ")).collect();
+    let commands: Vec<_> =
+        readme.lines().filter_map(|line| line.trim_start_matches("$ ").strip_prefix("tileplan ")).collect();
     let commands: Vec<_> = commands.into_iter().filter(|command| !command.starts_with("is ")).collect();
     assert!(commands.len() >= 8);
     for command in commands {
         let words = command.split('#').next().unwrap().split_whitespace();
-        let words = words.map(|word| if word.starts_with("benchmarks/") { repository(word) } else { word.into() });
+        let words =
+            words.map(|word| if word.starts_with("benchmarks/") { repository(word) } else { word.into() });
         let ran = binary().args(words).current_dir(scratch.folder()).output().unwrap();
         assert!(ran.status.success(), "{command}: {}", String::from_utf8_lossy(&ran.stderr));
     }
@@ -34,7 +37,8 @@ fn the_readmes_commands_work() {
 
 #[test]
 fn every_command_has_an_example() {
-    let commands = "plan map place partition schedule critical-path check compare bench models schema completions";
+    let commands =
+        "plan map place partition schedule critical-path check compare bench models schema completions";
     for command in commands.split(' ') {
         let help = tileplan([command, "--help"]).exits(0).stdout;
         assert!(help.split_once("Example").unwrap().1.contains(&format!("tileplan {command}")), "{command}");
@@ -60,7 +64,16 @@ fn a_printed_model_is_an_input() {
     for name in ["systolic", "scratchpad", "dot-product"] {
         let copy = scratch.write("mine.yaml", tileplan(["models", name]).exits(0).stdout);
         let least = |hardware: &str| {
-            let arguments = ["map", "transformer-block", "--objective", "energy", "--time-limit", "600", "--hardware", hardware];
+            let arguments = [
+                "map",
+                "transformer-block",
+                "--objective",
+                "energy",
+                "--time-limit",
+                "600",
+                "--hardware",
+                hardware,
+            ];
             common::solved(&arguments)["objective"].take()
         };
         assert_eq!(least(&copy), least(name));
@@ -127,10 +140,12 @@ fn ctrl_c_returns_the_best_plan_so_far() {
 #[test]
 fn bombs_and_deep_nesting_are_refused() {
     let scratch = Scratch::new();
-    let aliases = (1..12).map(|level| format!("  a{level}: &a{level} [{}]\n", vec![format!("*a{}", level - 1); 9].join(",")));
+    let aliases = (1..12)
+        .map(|level| format!("  a{level}: &a{level} [{}]\n", vec![format!("*a{}", level - 1); 9].join(",")));
     let bomb = format!("dataflows:\n  a0: &a0 [x, x, x]\n{}", aliases.collect::<String>());
     for text in [bomb, format!("dataflows: {}", "[".repeat(100_000))] {
-        tileplan(["map", "resnet18", "--hardware", &scratch.write("bad.yaml", text)]).is_refused(&["bad.yaml"]);
+        tileplan(["map", "resnet18", "--hardware", &scratch.write("bad.yaml", text)])
+            .is_refused(&["bad.yaml"]);
     }
     let deep = format!(r#"{{"format": 1, "planner": "place", "metrics": {}"#, "[".repeat(100_000));
     tileplan(["check", &scratch.write("deep.json", deep)]).is_refused(&["deep.json"]);

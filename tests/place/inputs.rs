@@ -22,6 +22,7 @@ fn every_way_to_save_a_table_reads_the_same() {
         &CLEAN.replace('\n', "\r\n"),
         &CLEAN.replace("\nb", "\n\n,,,\nb"),
         &CLEAN.replace(',', ";"),
+        &format!("{CLEAN}Total,3,9,1112\n"),
         &CLEAN.replace(',', "\t"),
         &format!("\u{feff}Start, end and size of the buffers\n\n{CLEAN}# the end\n"),
         "Size , ID,Lower,UPPER\n40, a,0,2\n\"48\",b,1,3\n\"1,024\",c,2,4",

@@ -211,7 +211,24 @@ pub(super) fn read(text: &str) -> Result<Input, Error> {
             input.lines.push(row.line);
         }
     }
+    drop_total_row(&mut input);
     Ok(input)
+}
+
+/// A spreadsheet's last row of sums would otherwise pass for a buffer.
+fn drop_total_row(input: &mut Input) {
+    let [others @ .., last] = &input.problem.buffers[..] else {
+        return;
+    };
+    let is_named_so = ["total", "totals", "grand_total", "sum"]
+        .contains(&column_name(last.id.trim_end_matches(':')).as_str());
+    let sum = || others.iter().map(|buffer| u128::from(buffer.size)).sum::<u128>();
+    if is_named_so && others.len() > 1 && sum() == last.size.into() {
+        input
+            .notes
+            .push(format!("the last row, `{}`, holds the sum of the sizes and is not placed", last.id));
+        input.problem.buffers.pop();
+    }
 }
 
 fn gap_text(gap: &Gap) -> String {
