@@ -13,7 +13,7 @@ use tileplan::{map, place, schedule};
 /// A name, the extension that selects the format, and the call.
 type Reader = (&'static str, &'static str, fn(&Path));
 
-const READERS: [Reader; 9] = [
+const READERS: [Reader; 10] = [
     ("onnx", "onnx", read_workload),
     ("workload", "yaml", read_workload),
     ("tflite", "tflite", |path| drop(place::Problem::read(path))),
@@ -21,6 +21,7 @@ const READERS: [Reader; 9] = [
     ("matrix-market", "mtx", |path| drop((Factor::read(path), Factor::of_matrix(path, 4)))),
     ("blocks", "csv", |path| drop(Factor::read(path))),
     ("assembly", "s", |path| drop(schedule::Problem::read(&[path], Some(MACHINE.clone())))),
+    ("instructions", "s", read_instructions),
     ("hardware", "yaml", |path| drop(map::Hardware::read(path))),
     ("mapping", "yaml", |path| drop(map::Mapping::read(path))),
 ];
@@ -34,7 +35,14 @@ static CHOSEN: LazyLock<Reader> = LazyLock::new(|| {
 });
 
 fn read_workload(path: &Path) {
-    drop(Workload::read(path, &Settings::default().with_dim("batch", 2)));
+    drop(Workload::read(path, &Settings::default()));
+}
+
+/// Assembly without the rest of a problem, whose built-in weights take most of the time.
+fn read_instructions(path: &Path) {
+    if let Ok(text) = std::fs::read_to_string(path) {
+        drop(schedule::Stream::from_assembly("stream", &text, &MACHINE));
+    }
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
