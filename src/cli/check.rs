@@ -101,9 +101,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<bool, Error> {
 fn passed(summary: &Summary) -> String {
     let Summary { planner, status, unit, .. } = summary;
     match summary.objective.map(figure::cost) {
-        Some(cost) => format!("the {planner} plan is valid and costs {cost} {unit}; its status is {status}"),
+        Some(cost) => {
+            format!("this `{planner}` result has a valid plan of {cost} {unit}; its status is {status}")
+        }
         None => {
-            format!("this {planner} result is consistent, but holds no whole plan; its status is {status}")
+            format!("this `{planner}` result is consistent, but holds no whole plan; its status is {status}")
         }
     }
 }

@@ -36,8 +36,7 @@ pub(super) fn whole(layers: &[(String, Problem)], budget: &Budget) -> Result<Vec
     let menu = |index: usize| {
         let (name, problem) = &layers[groups[index][0]];
         let own = budget.detached(budget.work_left()).with_time_cap(fair_share(budget, groups.len() - index));
-        let points =
-            front(problem, &own)?.plans.into_iter().rev().map(|(costs, _)| point(costs)).collect_vec();
+        let points = front(problem, &own)?.into_iter().rev().map(|(costs, _)| point(costs)).collect_vec();
         if points.is_empty() {
             return Err(Error::usage(format_args!(
                 "there is no integer model to write: layer {name} has no plan"

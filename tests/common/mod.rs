@@ -28,7 +28,7 @@ pub fn shared(path: &str) -> Option<String> {
 /// Says that the running test is skipped, past the harness's capture of output.
 pub fn skip(reason: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_string();
-    writeln!(std::io::stderr(), "skipped {test}: {reason}").unwrap();
+    std::io::stderr().write_all(format!("skipped {test}: {reason}\n").as_bytes()).unwrap();
 }
 
 /// The records of a JSON Lines file.
@@ -66,10 +66,10 @@ impl Ran {
 
     /// Asserts exit code 2 and a message with all these words.
     #[track_caller]
-    pub fn is_refused(self, words: &[&str]) {
-        let ran = self.exits(2);
+    pub fn is_refused(&self, words: &[&str]) {
+        assert_eq!(self.code, 2, "stdout: {:.2000}\nstderr: {}", self.stdout, self.stderr);
         for word in words {
-            assert!(ran.stderr.contains(word), "no `{word}` in: {}", ran.stderr);
+            assert!(self.stderr.contains(word), "no `{word}` in: {}", self.stderr);
         }
     }
 }

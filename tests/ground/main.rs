@@ -24,7 +24,6 @@ fn the_readmes_commands_work() {
     let (readme, scratch) = (std::fs::read_to_string(repository("README.md")).unwrap(), Scratch::new());
     let commands: Vec<_> =
         readme.lines().filter_map(|line| line.trim_start_matches("$ ").strip_prefix("tileplan ")).collect();
-    let commands: Vec<_> = commands.into_iter().filter(|command| !command.starts_with("is ")).collect();
     assert!(commands.len() >= 8);
     for command in commands {
         let words = command.split('#').next().unwrap().split_whitespace();
