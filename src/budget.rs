@@ -114,6 +114,11 @@ impl Budget {
         self.stop().is_some()
     }
 
+    /// For a first plan, which is due whatever the work limit: only the clock and Ctrl-C cut it short.
+    pub(crate) fn is_out_of_time(&self) -> bool {
+        self.interrupt.is_raised() || Instant::now() >= self.deadline
+    }
+
     /// Counts nodes or moves, and says whether to go on. It reads the clock: see [`Self::meter`].
     pub(crate) fn spend(&self, work: u64) -> bool {
         for counter in self.work.lineage() {
@@ -185,6 +190,17 @@ impl Budget {
         };
         in_parallel(self.threads, count, run)
     }
+}
+
+/// Runs `task` on a thread with the stack that searches need, or here if the system refuses one.
+/// The error is the thread's panic.
+pub(crate) fn on_large_stack<T: Send>(task: impl Fn() -> T + Sync) -> thread::Result<T> {
+    thread::scope(|scope| {
+        match thread::Builder::new().stack_size(WORKER_STACK_BYTES).spawn_scoped(scope, &task) {
+            Ok(worker) => worker.join(),
+            Err(_) => Ok(task()),
+        }
+    })
 }
 
 /// Runs `task(0..count)`, starting them in order on up to `threads` threads.

@@ -72,6 +72,15 @@ impl Error {
         Self::new(ErrorKind::Limit, message)
     }
 
+    /// Fails with [`Self::limit`] if `found` is above `limit`.
+    pub(crate) fn if_above_limit<T: PartialOrd + Display>(
+        what: impl Display,
+        found: T,
+        limit: T,
+    ) -> Result<(), Self> {
+        if found > limit { Err(Self::limit(what, found, limit)) } else { Ok(()) }
+    }
+
     /// Names the file, unless an inner reader already has.
     pub(crate) fn in_file(mut self, file: impl Display) -> Self {
         self.0.location.file.get_or_insert_with(|| file.to_string());

@@ -66,6 +66,17 @@ pub struct Layers<P: Planner> {
     pub layers: Vec<Outcome<P>>,
 }
 
+/// The positions of equal layers, by their first.
+pub(crate) fn equal_layers<'a, P: Planner + 'a>(
+    layers: impl Iterator<Item = &'a P>,
+) -> Result<Vec<Vec<usize>>, Error> {
+    let mut groups = IndexMap::<String, Vec<usize>>::new();
+    for (position, problem) in layers.enumerate() {
+        groups.entry(serde_json::to_string(problem).map_err(Error::input)?).or_default().push(position);
+    }
+    Ok(groups.into_values().collect())
+}
+
 /// Solves named problems. A work limit applies to each distinct layer.
 pub(crate) fn solve_layers<P: Solver>(
     named_problems: Vec<(String, P)>,
@@ -75,20 +86,14 @@ pub(crate) fn solve_layers<P: Solver>(
 ) -> Result<Layers<P>, Error> {
     let started = Instant::now();
     crate::planner::engine_fn::<P>(engine)?;
-    let mut distinct = IndexMap::new();
-    let mut shapes = Vec::new();
-    for (name, problem) in named_problems {
-        let key = serde_json::to_string(&problem).map_err(Error::input)?;
-        let shape = distinct.get_index_of(&key).unwrap_or(distinct.len());
-        if shape == distinct.len() {
-            let attempt = Attempt::new(problem, engine).map_err(|error| in_layer(error, &name))?;
-            let (name, share) = (name.clone(), Duration::ZERO);
-            distinct.insert(key, Shape { name, attempt, share });
-        }
-        shapes.push((name, shape));
+    let (mut distinct, mut shape_of) = (Vec::new(), vec![0; named_problems.len()]);
+    for positions in equal_layers(named_problems.iter().map(|(_, problem)| problem))? {
+        positions.iter().for_each(|&position| shape_of[position] = distinct.len());
+        let (name, problem) = named_problems[positions[0]].clone();
+        let attempt = Attempt::new(problem, engine).map_err(|error| in_layer(error, &name))?;
+        distinct.push(Shape { name, attempt, share: Duration::ZERO });
     }
 
-    let mut distinct: Vec<Shape<P>> = distinct.into_values().collect();
     advance_all(distinct.iter_mut().collect(), budget)?;
     // Layers that started early did not know how much time the others would leave.
     let timed_out = |shape: &&mut Shape<P>| shape.attempt.stopped_by == Some(Stop::TimeLimit);
@@ -98,12 +103,12 @@ pub(crate) fn solve_layers<P: Solver>(
     advance_all(open, budget)?;
 
     let solved: Vec<_> = distinct.into_iter().map(|shape| shape.attempt.finish()).collect();
-    let named = |(name, shape): (String, usize)| {
+    let named = |((name, _), shape): ((String, P), usize)| {
         let mut outcome = solved[shape].clone();
         outcome.summary.name = Some(name);
         outcome
     };
-    let layers: Vec<_> = shapes.into_iter().map(named).collect();
+    let layers: Vec<_> = named_problems.into_iter().zip(shape_of).map(named).collect();
     let summaries: Vec<_> = layers.iter().map(|layer| &layer.summary).collect();
     let no_layers = || Error::input("the workload has no layer to plan");
     let mut summary = total.summarise(&summaries).ok_or_else(no_layers)?;

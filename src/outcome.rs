@@ -4,10 +4,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::names::display_as_in_json;
-use crate::{Cost, Engine, Planner};
+use crate::{Cost, Engine, Error, Planner};
 
 /// The version of the JSON result that this release writes.
 pub(crate) const FORMAT: u32 = 1;
+
+/// Refuses a stored result or record that a later release wrote.
+pub(crate) fn require_known_format(format: u32) -> Result<(), Error> {
+    if format == FORMAT {
+        return Ok(());
+    }
+    let message = format!("this version reads format {FORMAT}, not {format}; use a later tileplan");
+    Err(Error::input(message).in_field("format"))
+}
 
 /// What is known of a problem after a run. It is derived, never claimed by an engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

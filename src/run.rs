@@ -1,12 +1,13 @@
 //! Where engines hand in plans and bounds. Every plan passes the checker here, and a bound
 //! above a checked plan is caught here.
 
+use std::fmt::Display;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::budget::{Budget, Progress, ProgressSink};
 use crate::outcome::FORMAT;
 use crate::planner::Solver;
-use crate::{BoundBy, Checked, Cost, Engine, Outcome, Planner, Status, Summary, Violation};
+use crate::{BoundBy, Checked, Cost, Engine, Error, ErrorKind, Outcome, Planner, Status, Summary, Violation};
 
 struct State<P: Planner> {
     best: Option<(P::Plan, Checked<P::Metrics>)>,
@@ -245,6 +246,23 @@ impl<'a, P: Planner> Run<'a, P> {
     /// Tells the user something, once.
     pub(crate) fn note(&self, note: impl ToString) {
         self.state().note(note.to_string());
+    }
+
+    /// A model that is too large for HiGHS, or has numbers that it would misread, is no error: the
+    /// run keeps what it has, with a note.
+    pub(crate) fn unless_beyond_highs<T>(&self, result: Result<T, Error>) -> Result<Option<T>, Error> {
+        match result {
+            Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::Solver) => {
+                self.note(format_args!("HiGHS could not take the model: {error}"));
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+
+    /// Says how large a space is whose enumeration met a limit. `size` is such as "10^9 orders".
+    pub(crate) fn note_unfinished_enumeration(&self, size: impl Display) {
+        self.note(format_args!("there are {size}, too many to enumerate within the limit"));
     }
 
     /// Reads or changes the details. `visit` must not call back into the run.

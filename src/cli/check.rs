@@ -5,13 +5,11 @@ use std::path::PathBuf;
 use clap::Args;
 use serde::Deserialize;
 
-use super::output;
-use super::planners::PLANNERS;
-use crate::error::suggestion;
+use super::{output, planners};
 use crate::formats::document;
 use crate::formats::source::Source;
 use crate::layers::Total;
-use crate::outcome::FORMAT;
+use crate::outcome::{FORMAT, require_known_format};
 use crate::report::{figure, printable};
 use crate::stored::{Stored, StoredLayers};
 use crate::{Error, Planner, Summary, Violation};
@@ -65,16 +63,8 @@ pub(crate) fn verify(text: &str) -> Result<Vec<Verdict>, Error> {
 }
 
 fn verify_one(heading: &Heading, text: &str) -> Result<Verdict, Error> {
-    if heading.format != FORMAT {
-        let message =
-            format!("this version reads format {FORMAT}, not {}; use a later tileplan", heading.format);
-        return Err(Error::input(message).in_field("format"));
-    }
-    let name = heading.planner.as_deref().unwrap_or_default();
-    let planner = PLANNERS.iter().find(|planner| planner.name == name).ok_or_else(|| {
-        let choices = suggestion(name, PLANNERS.iter().map(|planner| planner.name));
-        Error::input(format_args!("there is no planner `{name:.40}`; {choices}")).in_field("planner")
-    })?;
+    require_known_format(heading.format)?;
+    let planner = planners::named(heading.planner.as_deref().unwrap_or_default())?;
     (planner.verify)(text)
 }
 

@@ -10,9 +10,8 @@ use serde::Deserialize;
 use super::check::Verdict;
 use super::flags;
 use super::job::{Command, Job, Json, Report};
-use super::workload::WorkloadFlags;
+use super::workload::{WorkloadFlags, select_layers};
 use crate::budget::Budget;
-use crate::error::suggestion;
 use crate::formats::document;
 use crate::formats::map::plans::{self, GivenPlan};
 use crate::formats::map::write_mapping;
@@ -22,7 +21,7 @@ use crate::map::network::{Network, Totals};
 use crate::map::{self, Hardware, Mapping, Objective, Plan, Problem, Spatial};
 use crate::report::{self, Medium, Page, Picture};
 use crate::stored::{StoredLayers, verify_figures};
-use crate::workload::{NamedLayer, Workload};
+use crate::workload::Workload;
 use crate::{Engine, Error, Layers, Options, Planner, Summary, milp};
 
 #[derive(Args, Debug)]
@@ -115,7 +114,7 @@ impl Command for Arguments {
         notes.extend(
             workload.uncosted_note().into_iter().chain(mapping.unused_requests(&workload.layers, &hardware)),
         );
-        select(&mut workload.layers, &self.layer).map_err(|error| error.in_file(self.workload.display()))?;
+        select_layers(&mut workload, &self.layer, &self.workload)?;
         let mut problems = Problem::for_layers(&workload.layers, &hardware, &mapping)?;
         for (_, problem) in &mut problems {
             (problem.objective, problem.spatial, problem.max_port_cycles) =
@@ -136,16 +135,6 @@ impl Command for Arguments {
             notes,
         }))
     }
-}
-
-/// Keeps the layers of these names, or all if there are no names.
-fn select(layers: &mut Vec<NamedLayer>, names: &[String]) -> Result<(), Error> {
-    if let Some(name) = names.iter().find(|&name| layers.iter().all(|layer| &layer.name != name)) {
-        let choices = suggestion(name, layers.iter().map(|layer| &layer.name));
-        return Err(Error::usage(format_args!("there is no layer `{name}`; {choices}")));
-    }
-    layers.retain(|layer| names.is_empty() || names.contains(&layer.name));
-    Ok(())
 }
 
 /// The plans of `--evaluate`, one for each problem.
@@ -252,16 +241,8 @@ impl Job for MapJob {
         }))
     }
 
-    /// The layers' models side by side, so that the optimum is their sum.
     fn integer_model(&self, budget: &Budget) -> Result<milp::Model, Error> {
-        let mut model = milp::Model::new();
-        for (index, (name, problem)) in self.problems.iter().enumerate() {
-            let prefix = if self.problems.len() == 1 { String::new() } else { format!("layer{index}_") };
-            let share = budget.part(1.0 / (self.problems.len() - index) as f64);
-            map::add_model(&mut model, &prefix, problem, &share)
-                .map_err(|error| error.in_field(format_args!("layer {name}")))?;
-        }
-        Ok(model)
+        map::network_model(&self.problems, budget)
     }
 }
 

@@ -20,13 +20,12 @@ mod solve;
 mod workload;
 
 use std::process::ExitCode;
-use std::thread;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::flags::{OutputFlags, SearchFlags};
 use self::planners::{PLANNERS, PlannerCommand};
-use crate::budget::WORKER_STACK_BYTES;
+use crate::budget::on_large_stack;
 use crate::{Error, Interrupt, Options};
 
 const NO_PLAN: u8 = 1;
@@ -101,13 +100,8 @@ pub fn run_command_line() -> ExitCode {
         }
         flag.raise();
     });
-    let ended = thread::scope(|scope| {
-        let worker = thread::Builder::new().stack_size(WORKER_STACK_BYTES);
-        match worker.spawn_scoped(scope, || dispatch(&matches, &interrupt)) {
-            Ok(worker) => worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            Err(_) => dispatch(&matches, &interrupt),
-        }
-    });
+    let ended = on_large_stack(|| dispatch(&matches, &interrupt))
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     if let Err(error) = &ended {
         output::tell(format_args!("error: {error}"));
     }

@@ -9,9 +9,8 @@ use schemars::{Schema, SchemaGenerator};
 use super::check::{self, Verdict};
 use super::flags::whole;
 use super::job::{Command, Job, Json, Report};
-use super::workload::DimFlags;
+use super::workload::{DimFlags, select_layers};
 use crate::budget::Budget;
-use crate::error::suggestion;
 use crate::layers::solve_layers;
 use crate::partition::{Constraints, Convolution, DEFAULT_MEMORY_PROPORTION, DataType, Objective};
 use crate::partition::{Problem, Target, TileOrder};
@@ -96,16 +95,11 @@ impl Arguments {
             let layers = vec![(name.clone(), layer.with_groups(self.groups.unwrap_or(1)))];
             return Ok(Loaded { name: format!("matmul {name}"), layers, notes: Vec::new() });
         };
-        let workload = self.dims.load(path)?;
-        let names = || workload.layers.iter().map(|named| &named.name);
-        if let Some(unknown) = self.layer.iter().find(|&wanted| !names().contains(wanted)) {
-            let choices = suggestion(unknown, names());
-            return Err(Error::usage(format_args!("there is no layer `{unknown}`; {choices}"))
-                .in_file(path.display()));
-        }
-        let wanted =
-            workload.layers.iter().filter(|named| self.layer.is_empty() || self.layer.contains(&named.name));
-        let (layers, others): (Vec<_>, Vec<_>) = wanted
+        let mut workload = self.dims.load(path)?;
+        select_layers(&mut workload, &self.layer, path)?;
+        let (layers, others): (Vec<_>, Vec<_>) = workload
+            .layers
+            .iter()
             .map(|named| {
                 Convolution::from_layer(&named.layer).map(|layer| (named.name.clone(), layer)).ok_or(named)
             })

@@ -7,12 +7,22 @@ use super::check::Verdict;
 use super::job::Command;
 use super::{critical_path, map, partition, place, plan, schedule};
 use crate::Error;
+use crate::error::suggestion;
 
 /// What is needed of a planner without its arguments.
 pub(crate) struct Entry {
     pub(crate) name: &'static str,
     pub(super) verify: fn(&str) -> Result<Verdict, Error>,
     pub(super) schema: fn(&mut SchemaGenerator) -> Schema,
+}
+
+/// The planner that a file's `planner` field names, in any letter case.
+pub(super) fn named(name: &str) -> Result<&'static Entry, Error> {
+    let plain = name.trim().to_lowercase().replace('_', "-");
+    PLANNERS.iter().find(|planner| planner.name == plain).ok_or_else(|| {
+        let choices = suggestion(name, PLANNERS.iter().map(|planner| planner.name));
+        Error::input(format_args!("there is no planner `{name:.40}`; {choices}")).in_field("planner")
+    })
 }
 
 macro_rules! planners {

@@ -5,6 +5,7 @@ use std::path::Path;
 use clap::Args;
 
 use crate::Error;
+use crate::error::suggestion;
 use crate::formats::number;
 use crate::workload::{Precision, Settings, Workload};
 
@@ -52,6 +53,19 @@ impl WorkloadFlags {
     pub(crate) fn load(&self, path: &Path) -> Result<Workload, Error> {
         Workload::read(path, &self.dims.settings()?.with_precision(self.precision.unwrap_or_default()))
     }
+}
+
+/// For `--layer`: keeps the layers of these names, or all if there are no names.
+pub(super) fn select_layers(workload: &mut Workload, names: &[String], path: &Path) -> Result<(), Error> {
+    let layers = &mut workload.layers;
+    if let Some(name) = names.iter().find(|&name| layers.iter().all(|layer| &layer.name != name)) {
+        let choices = suggestion(name, layers.iter().map(|layer| &layer.name));
+        return Err(
+            Error::usage(format_args!("there is no layer `{name}`; {choices}")).in_file(path.display())
+        );
+    }
+    layers.retain(|layer| names.is_empty() || names.contains(&layer.name));
+    Ok(())
 }
 
 fn binding(text: &str) -> Result<(String, u64), Error> {

@@ -15,7 +15,7 @@ const OPENING: [(u64, u64); 2] = [(20, 1_000_000), (2_000, 6_000_000)];
 /// The most that a search of the opening takes of the time or work left.
 const OPENING_SHARE: f64 = 0.15;
 
-pub(super) fn solve(run: &Run<Problem>) -> Result<(), Error> {
+pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     if run.problem().layout == Layout::Cyclic {
         return cyclic::enumerate(run);
     }

@@ -36,7 +36,7 @@ fn transport_of<'a>(problem: &'a Problem, plan: &Plan) -> Result<&'a Transport, 
 
 /// Each block's rank, in the graph's order of blocks.
 pub(super) fn owners(problem: &Problem, plan: &Plan) -> Result<Vec<u32>, Violation> {
-    problem.refuse_faults()?;
+    problem.validate_parts()?;
     let graph = problem.factor.graph()?;
     if !problem.processes.grids().contains(&plan.grid) {
         return Err(Violation::new(format_args!("the grid {} is not allowed", plan.grid)));

@@ -37,12 +37,10 @@ fn fastest<'a, 'b>(choices: impl IntoIterator<Item = &'b Priced<'a>>) -> Option<
 /// Offers the fastest block-cyclic plan. Returns all choices, unless the time ran out first.
 pub(super) fn offer_fastest<'a>(run: &Run<'a, Problem>) -> Result<Option<Vec<Priced<'a>>>, Error> {
     let grid_count = run.problem().processes.grids().len();
-    // A work limit counts nodes and moves; it does not take the starting points away.
-    let clock = run.budget().detached(None);
     let mut grids = Vec::new();
     for choices in prices(run.problem())? {
         grids.push(choices);
-        if clock.is_spent() {
+        if run.budget().is_out_of_time() {
             break;
         }
     }

@@ -61,7 +61,7 @@ impl Layouts {
     }
 }
 
-pub(super) fn solve(run: &Run<Problem>) -> Result<(), Error> {
+pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     let problem = run.problem();
     if problem.layout == Layout::Cyclic {
         return cyclic::enumerate(run);
@@ -76,9 +76,7 @@ pub(super) fn solve(run: &Run<Problem>) -> Result<(), Error> {
         Some(unfinished) => {
             let digits: f64 = Layouts::new(&unfinished).0.iter().map(Labelling::least_log10_count).sum();
             let (grid, digits) = (unfinished.grid, digits.floor());
-            run.note(format_args!(
-                "the enumeration is unfinished: the {grid} grid has at least 10^{digits} layouts"
-            ));
+            run.note_unfinished_enumeration(format_args!("at least 10^{digits} layouts on the {grid} grid"));
         }
     }
     Ok(())

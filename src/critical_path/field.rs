@@ -49,9 +49,8 @@ impl<'a> Field<'a> {
         for scenario in scenarios.iter().filter(|scenario| scenario.grid == scenarios[0].grid) {
             run.offer(scenario.plan(&vec![0; scenario.graph.blocks().len()]));
         }
-        let clock = run.budget().detached(None);
         let bounded = |scenario| {
-            let bound_ns = if clock.is_spent() { 0.0 } else { Floors::new(scenario).total_ns() };
+            let bound_ns = if run.budget().is_out_of_time() { 0.0 } else { Floors::new(scenario).total_ns() };
             Candidate { scenario, bound_ns }
         };
         let mut field = Self { candidates: scenarios.into_iter().map(bounded).collect() };

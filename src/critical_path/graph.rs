@@ -165,9 +165,7 @@ fn check_block(block: Block) -> Result<(), Error> {
         if size == 0 {
             return Err(Error::input(format_args!("the {name} is 0, but must be at least 1")));
         }
-        if size > GREATEST_SIZE {
-            return Err(Error::limit(format_args!("the {name}"), size, GREATEST_SIZE));
-        }
+        Error::if_above_limit(format_args!("the {name}"), size, GREATEST_SIZE)?;
     }
     Ok(())
 }

@@ -69,7 +69,7 @@ impl Planner for Problem {
     const NAME: &'static str = "critical-path";
 
     fn validate(&self) -> Result<(), Error> {
-        self.refuse_faults()
+        self.validate_parts()
     }
 
     fn check(&self, plan: &Plan) -> Result<Checked<Metrics>, Violation> {
@@ -79,11 +79,11 @@ impl Planner for Problem {
 
 impl Solver for Problem {
     const ENGINES: &'static [(Engine, EngineFn<Self>)] = &[
-        (Engine::Auto, auto::solve),
-        (Engine::Milp, milp::solve),
-        (Engine::Exhaustive, exhaustive::solve),
-        (Engine::Swap, swap::solve),
-        (Engine::Search, search::solve),
+        (Engine::Auto, auto::run),
+        (Engine::Milp, milp::run),
+        (Engine::Exhaustive, exhaustive::run),
+        (Engine::Swap, swap::run),
+        (Engine::Search, search::run),
     ];
 
     fn unit(&self) -> &str {

@@ -189,7 +189,7 @@ impl Problem {
         Self { processes, transports, total, layout, model, messages, factor }
     }
 
-    pub(super) fn refuse_faults(&self) -> Result<(), Error> {
+    pub(super) fn validate_parts(&self) -> Result<(), Error> {
         self.factor.graph()?;
         self.processes.validate()?;
         if self.model == Model::Legacy && self.layout != Layout::Cyclic {

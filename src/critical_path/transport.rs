@@ -65,9 +65,7 @@ impl Transport {
                 Error::input("the list is empty; give at least one rate").in_field("bandwidth_gb_per_s")
             );
         }
-        if entries > MOST_BANDWIDTHS {
-            return Err(Error::limit("the length of bandwidth_gb_per_s", entries, MOST_BANDWIDTHS));
-        }
+        Error::if_above_limit("the length of bandwidth_gb_per_s", entries, MOST_BANDWIDTHS)?;
         within("latency_ns", self.latency_ns, DELAYS_NS)?;
         within("level_overhead_ns", self.level_overhead_ns, DELAYS_NS)?;
         within("memory_gb_per_s", self.memory_gb_per_s, RATES_GB_PER_S)?;

@@ -31,9 +31,7 @@ pub(crate) fn python_yaml<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
 }
 
 fn yaml_with<T: DeserializeOwned>(text: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<T, Error> {
-    if text.len() > MOST_YAML_BYTES {
-        return Err(Error::limit("the YAML file's size in bytes", text.len(), MOST_YAML_BYTES));
-    }
+    Error::if_above_limit("the YAML file's size in bytes", text.len(), MOST_YAML_BYTES)?;
     let options = serde_saphyr::options! {
         duplicate_keys: duplicate_keys,
         // Otherwise the loop dimensions `N` and `Y` would be booleans.

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::document;
 use super::table::spreadsheet_text;
 use crate::Error;
-use crate::outcome::FORMAT;
+use crate::outcome::require_known_format;
 use crate::suite::Record;
 
 /// Every line that [`line`] writes starts so.
@@ -37,11 +37,7 @@ fn is_torn(line: &str) -> bool {
 fn read_line(line: &str) -> Result<Record, Error> {
     let not_a_record = |error: Error| error.in_field("not a record of `tileplan bench`");
     let record: Record = document::json(line).map_err(not_a_record)?;
-    if record.format != FORMAT {
-        let message =
-            format!("this version reads format {FORMAT}, not {}; use a later tileplan", record.format);
-        return Err(Error::input(message));
-    }
+    require_known_format(record.format)?;
     Ok(record)
 }
 

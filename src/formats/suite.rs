@@ -39,9 +39,7 @@ pub(crate) struct Suite {
 }
 
 pub(crate) fn read(text: &str) -> Result<Suite, Error> {
-    if text.len() > MOST_SUITE_BYTES {
-        return Err(Error::limit("the suite's size in bytes", text.len(), MOST_SUITE_BYTES));
-    }
+    Error::if_above_limit("the suite's size in bytes", text.len(), MOST_SUITE_BYTES)?;
     let table: Table = text.parse().map_err(|cause: toml::de::Error| {
         let before = cause.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         Error::input(format_args!("{:.300}", cause.message())).at_line(before.matches('\n').count() + 1)

@@ -40,8 +40,8 @@ pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     } else {
         let size: f64 = space.cases.iter().take(MOST_COUNTED_CASES).map(|case| size(problem, case)).sum();
         let is_all = space.is_complete && space.cases.len() <= MOST_COUNTED_CASES;
-        run.note(format_args!(
-            "the space has {}{size:.2e} mappings, too many to enumerate within the limit",
+        run.note_unfinished_enumeration(format_args!(
+            "{}{size:.2e} mappings",
             if is_all { "" } else { "over " }
         ));
         start::offer(run);

@@ -166,9 +166,7 @@ impl Hardware {
     }
 
     fn validate_array(&self) -> Result<(), Error> {
-        if self.axes.len() > MOST_AXES {
-            return Err(Error::limit("the number of dimensions", self.axes.len(), MOST_AXES));
-        }
+        Error::if_above_limit("the number of dimensions", self.axes.len(), MOST_AXES)?;
         if let Some(name) = self.axes.iter().map(|axis| &axis.name).duplicates().next() {
             return Err(Error::input(format_args!("the dimension `{name}` is listed twice")));
         }
@@ -203,9 +201,7 @@ impl Hardware {
             let message = format!("the array has no dimension `{name}`; {}", suggestion(name, names()));
             return Err(Error::input(message).in_field("served_dimensions"));
         }
-        if memory.ports.len() > MOST_PORTS {
-            return Err(Error::limit("the number of ports", memory.ports.len(), MOST_PORTS));
-        }
+        Error::if_above_limit("the number of ports", memory.ports.len(), MOST_PORTS)?;
         for port in &memory.ports {
             validate_port(port).map_err(|error| error.in_field(format_args!("port `{}`", port.name)))?;
         }

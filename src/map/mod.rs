@@ -43,7 +43,7 @@ pub(crate) use evaluate::evaluate;
 pub use hardware::Hardware;
 pub use mapping::Mapping;
 pub use metrics::{LevelMetrics, Metrics, PortMetrics};
-pub(crate) use milp::add_model;
+pub(crate) use milp::network_model;
 pub use problem::{Details, NamedLoop, Objective, Plan, Problem, Spatial, SpatialMapping};
 
 use self::model::Unrolling;
@@ -116,6 +116,6 @@ impl Solver for Problem {
 
     fn integer_model(&self, budget: &Budget) -> Result<crate::milp::Model, Error> {
         let mut model = crate::milp::Model::new();
-        add_model(&mut model, "", self, budget).map(|()| model)
+        milp::add_model(&mut model, "", self, budget).map(|()| model)
     }
 }

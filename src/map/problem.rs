@@ -125,9 +125,7 @@ impl Problem {
             return Err(Error::input(message).in_field("memory_operand_links"));
         }
         let pins = || self.pins.innermost.iter().chain(&self.pins.outermost);
-        if pins().count() > MOST_PINS {
-            return Err(Error::limit("the number of pinned loops", pins().count(), MOST_PINS));
-        }
+        Error::if_above_limit("the number of pinned loops", pins().count(), MOST_PINS)?;
         if pins().any(|pin| pin.size.is_some_and(|size| size < 2)) {
             return Err(Error::input("a pinned loop has at least 2 iterations"));
         }

@@ -73,8 +73,6 @@ pub(crate) enum Verdict {
 pub(crate) struct Answer {
     pub(crate) verdict: Verdict,
     pub(crate) solution: Option<Solution>,
-    /// HiGHS's cost of the solution. Report the checker's instead.
-    pub(crate) objective: Option<f64>,
     /// The dual bound without the constant, which would swamp its rounding slack.
     raw_bound: Option<f64>,
     constant: f64,
@@ -121,7 +119,6 @@ impl Model {
         Ok(Answer {
             verdict: raw.verdict,
             solution,
-            objective: cost.map(|cost| cost + self.constant),
             raw_bound: raw.bound.map(|bound| bound.min(cost.unwrap_or(bound))),
             constant: self.constant,
         })

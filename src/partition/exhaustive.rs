@@ -29,7 +29,7 @@ pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
         conflict::conclude(run, &space, BoundBy::Enumeration);
     } else {
         let count: u128 = space.tables.iter().map(|table| plan_count(table, space.tiles)).sum();
-        run.note(format_args!("the space holds {count} plans, too many to enumerate within the limit"));
+        run.note_unfinished_enumeration(format_args!("{count} plans"));
         auto::ensure_plan(run, &space);
     }
     Ok(())

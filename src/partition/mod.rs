@@ -80,7 +80,7 @@ impl Planner for Problem {
     const NAME: &'static str = "partition";
 
     fn validate(&self) -> Result<(), Error> {
-        self.require_valid()
+        self.validate_parts()
     }
 
     fn check(&self, plan: &Plan) -> Result<Checked<Metrics>, Violation> {

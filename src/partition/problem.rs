@@ -125,7 +125,7 @@ impl Problem {
         }
     }
 
-    pub(super) fn require_valid(&self) -> Result<(), Error> {
+    pub(super) fn validate_parts(&self) -> Result<(), Error> {
         self.validate_setting()?;
         self.layer.validate()?;
         self.require_countable()?;

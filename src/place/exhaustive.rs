@@ -36,8 +36,8 @@ pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
             arena.improve(stretch, best);
         }
         if largest >= REMARKABLE && arena.worst().is_some() {
-            run.note(format_args!(
-                "the largest stretch of time has about 10^{largest:.0} plans, too many to enumerate"
+            run.note_unfinished_enumeration(format_args!(
+                "about 10^{largest:.0} plans for one stretch of time"
             ));
         }
         Ok(())

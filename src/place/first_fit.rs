@@ -129,7 +129,7 @@ impl<'a> FirstFit<'a> {
         }
         let free = order.iter().filter(|&&index| instance.items[index].pin.is_none());
         for (turn, &index) in (1..).zip(free) {
-            if turn % CLOCK_STRIDE == 0 && is_out_of_time(budget) {
+            if turn % CLOCK_STRIDE == 0 && budget.is_out_of_time() {
                 break;
             }
             let offset = self.lowest(index, from(index));
@@ -145,11 +145,6 @@ impl<'a> FirstFit<'a> {
     pub(super) fn pack(&mut self, order: &[usize], most: u64, budget: &Budget) -> Option<Packing> {
         self.pack_from(order, |_| 0, most, budget)
     }
-}
-
-/// A first plan is due whatever the work limit, so only the clock and Ctrl-C cut it short.
-pub(super) fn is_out_of_time(budget: &Budget) -> bool {
-    budget.detached(None).is_spent()
 }
 
 /// Puts the items that have no offset, in `order`, on top of all that they meet.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use super::first_fit::{FirstFit, is_out_of_time};
+use super::first_fit::FirstFit;
 use super::instance::{Instance, Item, Packing};
 use super::{Buffer, Problem, skyline};
 use crate::Options;
@@ -163,7 +163,7 @@ pub(super) fn best(instance: &Instance, buffers: &[Buffer], goal: u64, budget: &
     let mut best = from_hints(instance, buffers, budget).into_iter().fold(None, keep_lower);
     let is_large = instance.len() >= LEAST_FOR_THREADS;
     for rules in RULES.chunks(if is_large { budget.threads() } else { 1 }) {
-        if best.as_ref().is_some_and(|best| best.peak <= goal || (is_large && is_out_of_time(budget))) {
+        if best.as_ref().is_some_and(|best| best.peak <= goal || (is_large && budget.is_out_of_time())) {
             break;
         }
         let most = best.as_ref().map_or(u64::MAX, |best| best.peak - 1);

@@ -20,7 +20,7 @@ use super::{Buffer, Problem, bound, greedy};
 use crate::budget::Budget;
 use crate::milp::{Column, Model, Settings, Solution};
 use crate::run::Run;
-use crate::{BoundBy, Error, ErrorKind};
+use crate::{BoundBy, Error};
 
 /// Above this many units HiGHS's tolerance times U passes a tenth of a unit, and its bound is not used.
 const MOST_TRUSTED_UNITS: u64 = 100_000_000;
@@ -39,20 +39,13 @@ pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
             if is_good_enough || run.is_infeasible() || arena.budget().is_spent() {
                 break;
             }
-            match solve(instance, buffers, start, arena.goal(), arena.budget()) {
-                Ok(Solved { packing, bound }) => {
-                    arena.improve(stretch, packing);
-                    match bound {
-                        Some(bound) => arena.raise_bound(instance, bound, BoundBy::Milp),
-                        None if arena.worst().is_none() || arena.budget().is_spent() => {}
-                        None => run.note("the sizes are too fine-grained for HiGHS's bound to be trusted"),
-                    }
-                }
-                Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::Solver) => {
-                    run.note(format_args!("HiGHS was not run: {error}"));
-                    break;
-                }
-                Err(error) => return Err(error),
+            let solved = solve(instance, buffers, start, arena.goal(), arena.budget());
+            let Some(Solved { packing, bound }) = run.unless_beyond_highs(solved)? else { break };
+            arena.improve(stretch, packing);
+            match bound {
+                Some(bound) => arena.raise_bound(instance, bound, BoundBy::Milp),
+                None if arena.worst().is_none() || arena.budget().is_spent() => {}
+                None => run.note("the sizes are too fine-grained for HiGHS's bound to be trusted"),
             }
         }
         Ok(())

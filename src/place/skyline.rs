@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use super::first_fit::{CLOCK_STRIDE, is_out_of_time, stack_rest};
+use super::first_fit::{CLOCK_STRIDE, stack_rest};
 use super::instance::{Instance, Packing};
 use super::profile::for_each_cover;
 use crate::budget::Budget;
@@ -174,7 +174,7 @@ pub(super) fn pack(instance: &Instance, order: &[usize], most: u64, budget: &Bud
             skyline.queue(item.first);
         }
         placed += 1;
-        if placed % CLOCK_STRIDE == 0 && is_out_of_time(budget) {
+        if placed % CLOCK_STRIDE == 0 && budget.is_out_of_time() {
             break;
         }
     }

@@ -76,9 +76,7 @@ impl Problem {
 }
 
 pub(crate) fn validate_pools(pools: &[Pool]) -> Result<(), Error> {
-    if pools.len() > MOST_POOLS {
-        return Err(Error::limit("the number of pools", pools.len(), MOST_POOLS));
-    }
+    Error::if_above_limit("the number of pools", pools.len(), MOST_POOLS)?;
     if let Some(name) = pools.iter().map(|pool| &pool.name).duplicates().next() {
         return Err(Error::input(format_args!("two pools are called `{name:.80}`; rename one")));
     }

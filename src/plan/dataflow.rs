@@ -37,13 +37,7 @@ pub(crate) struct Dataflow<'a> {
 impl<'a> Dataflow<'a> {
     /// Refuses a graph whose operators cannot run in the order listed.
     pub(crate) fn new(graph: &'a Graph) -> Result<Self, Error> {
-        if graph.operators.len() > Graph::MOST_OPERATORS {
-            return Err(Error::limit(
-                "the number of operators",
-                graph.operators.len(),
-                Graph::MOST_OPERATORS,
-            ));
-        }
+        Error::if_above_limit("the number of operators", graph.operators.len(), Graph::MOST_OPERATORS)?;
         let total = graph.tensors.iter().filter_map(|tensor| tensor.bytes()).fold(0, u64::saturating_add);
         if total > MOST_BYTES {
             return Err(Error::limit("the size of all tensors in bytes", total, "2^60"));

@@ -3,12 +3,11 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::choice::{Menu, Point};
 use crate::budget::{Budget, in_parallel};
-use crate::layers::fair_share;
+use crate::layers::{equal_layers, fair_share};
 use crate::map::front::{FrontPoint, front};
 use crate::map::price::{PricedFront, Reach};
 use crate::map::{Plan, Problem};
@@ -16,15 +15,6 @@ use crate::{Cost, Error, Outcome};
 
 /// Of a round's time that is left.
 const LONG_SHARE: f64 = 0.75;
-
-/// The positions of equal layers, by their first.
-fn equal_layers<'a>(layers: impl Iterator<Item = &'a Problem>) -> Result<Vec<Vec<usize>>, Error> {
-    let mut groups = IndexMap::<String, Vec<usize>>::new();
-    for (position, problem) in layers.enumerate() {
-        groups.entry(serde_json::to_string(problem).map_err(Error::input)?).or_default().push(position);
-    }
-    Ok(groups.into_values().collect())
-}
 
 fn point(FrontPoint { energy, latency }: FrontPoint) -> Point {
     Point { latency, energy }

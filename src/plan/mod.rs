@@ -96,13 +96,7 @@ pub(crate) fn solve_within(problem: &Problem, engine: Engine, budget: &Budget) -
 pub(crate) fn integer_model(problem: &Problem, budget: &Budget) -> Result<milp::Model, Error> {
     let layers = problem.layers_for(problem.objective);
     let Some(cycles) = problem.max_latency else {
-        let mut model = milp::Model::new();
-        for (index, (name, layer)) in layers.iter().enumerate() {
-            let share = budget.part(1.0 / (layers.len() - index) as f64);
-            let added = map::add_model(&mut model, &format!("layer{index}_"), layer, &share);
-            added.map_err(|error| error.in_field(format_args!("layer {name}")))?;
-        }
-        return Ok(model);
+        return map::network_model(&layers, budget);
     };
     Ok(choice::integer_model(&fronts::whole(&layers, budget)?, cycles as f64))
 }

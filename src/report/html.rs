@@ -12,7 +12,7 @@ impl Page {
             "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
              <title>{title}</title>\n<style>\n{style}</style>\n</head>\n<body>\n<h1>{title}</h1>\n{body}\
-             <footer>tileplan {version}. Figures are those of its cost models, not measurements.</footer>\n\
+             <footer>tileplan {version}. A plan's costs are those of a model, not measurements.</footer>\n\
              <script>\n{script}</script>\n</body>\n</html>\n"
         )
     }

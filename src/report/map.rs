@@ -3,7 +3,8 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::chart::{Axis, Chart, colour};
+use super::bars::stacked_bars;
+use super::layers::{layer_notes, name_of};
 use super::{Cell, Medium, Page, Picture, Table, cells, figure};
 use crate::map::network::{Network, Totals};
 use crate::map::{Metrics, Objective, Plan, Problem, SpatialMapping};
@@ -33,7 +34,7 @@ pub(crate) fn page(title: &str, network: &Network, medium: Medium) -> Page {
         page.heading("Layers");
         layers.iter().for_each(|layer| _ = page.section(layer_page(layer)));
     }
-    page.notes(summary.notes.iter().cloned().chain(layer_notes(layers)));
+    page.notes(summary.notes.iter().cloned().chain(layer_notes(layers, summary)));
     page
 }
 
@@ -42,24 +43,6 @@ fn objective_name(layers: &[Outcome<Problem>]) -> String {
         Objective::Edp => "EDP".into(),
         other => other.to_string(),
     }
-}
-
-fn name_of(layer: &Outcome<Problem>) -> &str {
-    layer.summary.name.as_deref().unwrap_or_default()
-}
-
-/// Each note once, with the first layer that has it.
-pub(crate) fn layer_notes(layers: &[Outcome<Problem>]) -> Vec<String> {
-    let mut names: IndexMap<&String, Vec<&str>> = IndexMap::new();
-    for layer in layers {
-        layer.summary.notes.iter().for_each(|note| names.entry(note).or_default().push(name_of(layer)));
-    }
-    let line = |(note, names): (&String, Vec<&str>)| match names.len() {
-        count if count == layers.len() => note.clone(),
-        1 => format!("{}: {note}", names[0]),
-        count => format!("{} and {} more: {note}", names[0], count - 1),
-    };
-    names.into_iter().map(line).collect()
 }
 
 /// One row a layer, and with `total` a last row for the network.
@@ -292,23 +275,4 @@ pub(crate) fn latency_picture(layers: &[Outcome<Problem>]) -> Option<Picture> {
     };
     let bars = planned.into_iter().map(|(name, metrics)| (name, parts(metrics))).collect_vec();
     (!bars.is_empty()).then(|| stacked_bars(&title, "cycles", bars))
-}
-
-fn stacked_bars(title: &str, unit: &str, bars: Vec<(&str, Vec<(&str, f64)>)>) -> Picture {
-    let longest =
-        bars.iter().map(|(_, parts)| parts.iter().map(|(_, value)| value).sum()).fold(0.0, f64::max);
-    let series = bars.iter().flat_map(|(_, parts)| parts).map(|&(name, _)| name).unique().collect_vec();
-    let mut chart =
-        Chart::new(title, Axis::linear(unit, 0.0..longest), Axis::lanes(bars.iter().map(|(name, _)| name)));
-    for (lane, (bar, parts)) in bars.iter().enumerate() {
-        let mut start = 0.0;
-        for &(name, value) in parts.iter().filter(|(_, value)| *value > 0.0) {
-            let fill = colour(series.iter().position(|&other| other == name).unwrap_or(0));
-            let tip = format!("{bar}: {name}: {} {unit}", figure::real(value));
-            chart.block(start..start + value, lane as f64 + 0.12..lane as f64 + 0.88, fill, "", &tip);
-            start += value;
-        }
-    }
-    series.iter().enumerate().for_each(|(index, name)| chart.key(name, colour(index)));
-    chart.finish()
 }

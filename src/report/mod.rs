@@ -1,22 +1,18 @@
 //! Results for people. Each planner builds a [`Page`], which prints as text or as HTML.
 
-pub(crate) mod critical_path;
-
-pub(crate) mod map;
-
-pub(crate) mod partition;
-
-pub(crate) mod place;
-
-pub(crate) mod plan;
-
-pub(crate) mod schedule;
-
+mod bars;
 pub(crate) mod bench;
 pub(crate) mod chart;
+pub(crate) mod critical_path;
 pub(crate) mod figure;
 mod html;
+mod layers;
+pub(crate) mod map;
 mod page;
+pub(crate) mod partition;
+pub(crate) mod place;
+pub(crate) mod plan;
+pub(crate) mod schedule;
 mod terminal;
 
 pub(crate) use chart::Picture;

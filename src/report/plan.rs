@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::chart::{Axis, Chart, colour};
+use super::layers::layer_notes;
 use super::{Cell, Medium, Page, Picture, Table, cells, figure, map, place};
 use crate::Status;
 use crate::map::Objective;
@@ -54,7 +55,7 @@ pub(crate) fn page(title: &str, outcome: &Outcome, medium: Medium) -> Page {
     }
     let arena_notes = outcome.arena.summary.notes.iter().map(|note| format!("arena: {note}"));
     let notes =
-        summary.notes.iter().cloned().chain(map::layer_notes(layers)).chain(arena_notes).collect_vec();
+        summary.notes.iter().cloned().chain(layer_notes(layers, summary)).chain(arena_notes).collect_vec();
     if is_html && !notes.is_empty() {
         page.heading("Notes");
     }

@@ -36,10 +36,7 @@ pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
     if is_complete {
         run.prove_optimal(BoundBy::Enumeration);
     } else {
-        run.note(format_args!(
-            "there are {} orders, too many to enumerate within the limit",
-            order_count(graph)
-        ));
+        run.note_unfinished_enumeration(format_args!("{} orders", order_count(graph)));
     }
     Ok(())
 }

@@ -7,20 +7,15 @@ use super::graph::Graph;
 use super::merger::Merger;
 use super::problem::{Choice, Pairing, Problem};
 use super::rules::{self, CostFunction, Scheduler};
+use crate::Error;
 use crate::budget::{Budget, in_parallel};
 use crate::run::Run;
-use crate::{Error, Stop};
 
 /// Peeks between two looks at the clock. A merge with fewer always finishes.
 const PEEKS_PER_POLL: usize = 1 << 19;
 /// Rankings hold one entry per stream and choice.
 const MOST_EXPLAINED: usize = 5_000_000;
 const RANDOM_STREAM: u64 = 0;
-
-/// A greedy merge is no search, so the work limit does not cut it short.
-fn is_out_of_time(budget: &Budget) -> bool {
-    budget.stop() == Some(Stop::Interrupt) || budget.time_left().is_zero()
-}
 
 /// Follows one rule to the end, or until time is up.
 fn merge<'a>(
@@ -70,7 +65,7 @@ fn merge<'a>(
         if merger.clock.next_step(stream).is_none() {
             unfinished.retain(|&other| other != stream);
         }
-        if peeks > PEEKS_PER_POLL && std::mem::take(&mut peeks) > 0 && is_out_of_time(budget) {
+        if peeks > PEEKS_PER_POLL && std::mem::take(&mut peeks) > 0 && budget.is_out_of_time() {
             break;
         }
     }
@@ -143,7 +138,7 @@ pub(super) fn run_all(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
     let rules: Vec<_> = rules::pairings().filter(|&rule| rule != own).collect();
     let is_small = graph.steps.len() * graph.streams.len() * rules.len() <= PEEKS_PER_POLL;
     let follow = |index: usize| {
-        if !is_small && is_out_of_time(budget) {
+        if !is_small && budget.is_out_of_time() {
             return None;
         }
         let clock = merge(problem, graph, rules[index], budget, None).ok().filter(Clock::is_done)?;

@@ -179,9 +179,7 @@ impl Machine {
             self.validate_resource(index, resource)
                 .map_err(|error| error.in_field(format_args!("resource `{name}`")))?;
         }
-        if self.hazards.len() > MOST_HAZARDS {
-            return Err(Error::limit("the number of hazards", self.hazards.len(), MOST_HAZARDS));
-        }
+        Error::if_above_limit("the number of hazards", self.hazards.len(), MOST_HAZARDS)?;
         for hazard in &self.hazards {
             within("a hazard's number of slots", hazard.slots.unsigned_abs(), 0, MOST_HAZARD_SLOTS)?;
         }
@@ -217,8 +215,5 @@ pub(super) fn within(what: &str, value: u32, least: u32, most: u32) -> Result<()
     if value < least {
         return Err(Error::input(format_args!("{what} is {value}, but must be at least {least}")));
     }
-    if value > most {
-        return Err(Error::limit(what, value, most));
-    }
-    Ok(())
+    Error::if_above_limit(what, value, most)
 }

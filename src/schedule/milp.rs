@@ -22,7 +22,7 @@ use super::graph::{Edge, Graph, StepId};
 use super::problem::{Plan, Problem};
 use crate::milp::{Column, Model, Settings, Solution};
 use crate::run::Run;
-use crate::{BoundBy, Error, ErrorKind};
+use crate::{BoundBy, Error};
 
 /// A binary has a column, and at least one row of two coefficients.
 const LEAST_ENTRIES_PER_BINARY: u128 = 4;
@@ -207,13 +207,7 @@ pub(super) fn encode_gap<'a>(run: &Run<Problem>, graph: &'a Graph) -> Result<Enc
 /// Hands the gap to HiGHS, from the best plan so far.
 pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
     let Some(start) = run.best() else { return Ok(()) };
-    let encoding = match encode_gap(run, graph) {
-        Err(error) if error.kind() == ErrorKind::Limit => {
-            run.note(format_args!("HiGHS was not called, since {error}"));
-            return Ok(());
-        }
-        built => built?,
-    };
+    let Some(encoding) = run.unless_beyond_highs(encode_gap(run, graph))? else { return Ok(()) };
     // On these models presolve takes many times longer than the solve that it prepares.
     let settings = Settings { start: Some(encoding.encode(&start)), presolve: false, ..Settings::default() };
     let answer = encoding.model.solve(&settings, run.budget())?;

@@ -85,7 +85,7 @@ impl Planner for Problem {
     const NAME: &'static str = "schedule";
 
     fn validate(&self) -> Result<(), Error> {
-        self.validate_all()
+        self.validate_parts()
     }
 
     fn check(&self, plan: &Plan) -> Result<Checked<Metrics>, Violation> {

@@ -133,7 +133,7 @@ impl Problem {
         plan.order.iter().filter_map(move |&stream| Some((stream, rest[stream].next()?)))
     }
 
-    pub(super) fn validate_all(&self) -> Result<(), Error> {
+    pub(super) fn validate_parts(&self) -> Result<(), Error> {
         self.machine.validate().map_err(|error| error.in_field("machine"))?;
         self.weights.validate()?;
         self.scheduler.require(self.cost)?;
@@ -157,13 +157,8 @@ impl Problem {
 }
 
 pub(crate) fn require_sizes(streams: usize, instructions: usize) -> Result<(), Error> {
-    if streams > MOST_STREAMS {
-        return Err(Error::limit("the number of streams", streams, MOST_STREAMS));
-    }
-    if instructions > MOST_INSTRUCTIONS {
-        return Err(Error::limit("the number of instructions", instructions, MOST_INSTRUCTIONS));
-    }
-    Ok(())
+    Error::if_above_limit("the number of streams", streams, MOST_STREAMS)?;
+    Error::if_above_limit("the number of instructions", instructions, MOST_INSTRUCTIONS)
 }
 
 impl Stream {

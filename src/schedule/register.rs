@@ -114,10 +114,7 @@ impl Register {
 }
 
 fn require_count(count: usize) -> Result<(), Error> {
-    if count > MOST_REGISTERS {
-        return Err(Error::limit("the number of registers in one list", count, MOST_REGISTERS));
-    }
-    Ok(())
+    Error::if_above_limit("the number of registers in one list", count, MOST_REGISTERS)
 }
 
 impl fmt::Display for Register {

@@ -19,9 +19,7 @@ impl Layer {
     /// With the dimension, operand or window at fault.
     pub fn validate(&self) -> Result<(), Error> {
         self.validate_dims()?;
-        if self.windows.len() > MOST_DIMS / 2 {
-            return Err(Error::limit("the number of windows", self.windows.len(), MOST_DIMS / 2));
-        }
+        Error::if_above_limit("the number of windows", self.windows.len(), MOST_DIMS / 2)?;
         for window in &self.windows {
             let named = |error: Error| error.in_field(format_args!("window `{}`", window.input));
             self.validate_window(window).map_err(named)?;
@@ -55,9 +53,7 @@ impl Layer {
         if self.dims.is_empty() {
             return Err(Error::input("the layer has no loop dimension"));
         }
-        if self.dims.len() > MOST_DIMS {
-            return Err(Error::limit("the number of loop dimensions", self.dims.len(), MOST_DIMS));
-        }
+        Error::if_above_limit("the number of loop dimensions", self.dims.len(), MOST_DIMS)?;
         if let Some(name) = self.dims.iter().map(|dim| &dim.name).duplicates().next() {
             return Err(Error::input(format_args!("the loop dimension `{name}` is listed twice")));
         }

@@ -138,7 +138,7 @@ fn milp_and_search_equal_exhaustive_on_whole_chips() {
 
 #[test]
 fn a_run_cut_short_is_sound_and_repeats() {
-    for seed in 2000..2008 {
+    for seed in 2000..2030 {
         let rng = &mut rng(seed);
         let mut problem = random_problem(rng, 8, &[16, 64]);
         constrain(&mut problem, rng);

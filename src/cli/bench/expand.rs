@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction};
 use itertools::Itertools;
 
 use crate::Error;
-use crate::cli::planners::PLANNERS;
+use crate::cli::planners::{self, PLANNERS};
 use crate::error::suggestion;
 use crate::formats::suite::{Keys, Setting, Suite, in_case};
 
@@ -213,15 +213,11 @@ fn require_few(runs: usize) -> Result<(), Error> {
 }
 
 fn planner_named(name: Option<String>) -> Result<&'static str, Error> {
-    let names = || PLANNERS.iter().map(|planner| planner.name);
     let Some(name) = name else {
-        return Err(Error::input(format_args!("there is no key `planner`; {}", suggestion("", names()))));
+        let choices = suggestion("", PLANNERS.iter().map(|planner| planner.name));
+        return Err(Error::input(format_args!("there is no key `planner`; {choices}")));
     };
-    let plain = name.trim().to_lowercase().replace('_', "-");
-    names().find(|&known| known == plain).ok_or_else(|| {
-        Error::input(format_args!("there is no planner `{name:.40}`; {}", suggestion(&name, names())))
-            .in_field("planner")
-    })
+    Ok(planners::named(&name)?.name)
 }
 
 fn require_known(key: &str, known: &[&str]) -> Result<(), Error> {

@@ -4,14 +4,13 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use clap::FromArgMatches;
 use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::expand::CommandLine;
-use crate::budget::{Budget, WORKER_STACK_BYTES};
+use crate::budget::{Budget, on_large_stack};
 use crate::cli::check;
 use crate::cli::flags::SearchFlags;
 use crate::cli::planners::PlannerCommand;
@@ -134,15 +133,8 @@ impl PlannedRun {
             return None;
         }
         // A thread of its own gives the run the stack of a plain command, and keeps a panic from the other runs.
-        let ended = thread::scope(|scope| {
-            let worker =
-                thread::Builder::new().stack_size(WORKER_STACK_BYTES).spawn_scoped(scope, || self.solve());
-            match worker.map(|worker| worker.join()) {
-                Ok(Ok(ended)) => ended,
-                Ok(Err(_)) => Err(Error::solver("internal fault, please report it: the run panicked")),
-                Err(_) => self.solve(),
-            }
-        });
+        let ended = on_large_stack(|| self.solve())
+            .unwrap_or_else(|_| Err(Error::solver("internal fault, please report it: the run panicked")));
         let mut record = ended.unwrap_or_else(|error| Record::failed(self.id.clone(), Ending::Error, error));
         record.claim.name.clone_from(&self.name);
         (!is_interrupted()).then_some(record)

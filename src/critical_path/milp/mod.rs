@@ -24,7 +24,7 @@ use super::scenario::Scenario;
 use super::{Grid, Layout, Plan, Problem, check, cyclic};
 use crate::milp::{Model, Settings, Solution};
 use crate::run::Run;
-use crate::{BoundBy, Error, ErrorKind};
+use crate::{BoundBy, Error};
 
 const US_PER_S: f64 = 1e6;
 
@@ -64,22 +64,16 @@ fn cyclic_model(choices: &[cyclic::Priced]) -> Model {
 }
 
 pub(super) fn model(problem: &Problem) -> Result<Model, Error> {
-    problem.refuse_faults()?;
+    problem.validate_parts()?;
     Ok(match problem.layout {
         Layout::Cyclic => cyclic_model(&cyclic::prices(problem)?.flatten().collect_vec()),
         _ => layout_model(&field::scenarios(problem)?, None)?.0.model,
     })
 }
 
-pub(super) fn solve(run: &Run<Problem>) -> Result<(), Error> {
+pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     let solved = if run.problem().layout == Layout::Cyclic { solve_cyclic(run) } else { solve_layout(run) };
-    match solved {
-        Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::Solver) => {
-            run.note(format_args!("HiGHS did not run: {error}"));
-            Ok(())
-        }
-        other => other,
-    }
+    run.unless_beyond_highs(solved).map(drop)
 }
 
 fn solve_cyclic(run: &Run<Problem>) -> Result<(), Error> {

@@ -17,7 +17,7 @@ const FIRST_STRIDE: f64 = 1.0 / 32.0;
 /// The stride doubles until passes grow by this factor, so that repeated work stays a small part.
 const WANTED_GROWTH: u64 = 4;
 
-pub(super) fn solve(run: &Run<Problem>) -> Result<(), Error> {
+pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     if run.problem().layout == Layout::Cyclic {
         return cyclic::enumerate(run);
     }

@@ -58,7 +58,7 @@ struct Entry<'a> {
     is_free: bool,
 }
 
-pub(super) fn solve(run: &Run<Problem>) -> Result<(), Error> {
+pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     if run.problem().layout == Layout::Cyclic {
         return cyclic::enumerate(run);
     }

@@ -34,9 +34,7 @@ impl Constraints {
     /// With the file, and the line or key at fault.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         Source::read(path.as_ref())?.parse(|text| {
-            if text.len() > MOST_CONSTRAINT_BYTES {
-                return Err(Error::limit("the file's size in bytes", text.len(), MOST_CONSTRAINT_BYTES));
-            }
+            Error::if_above_limit("the file's size in bytes", text.len(), MOST_CONSTRAINT_BYTES)?;
             let value @ Value::Object(_) = document::json(text)? else {
                 return Err(Error::input(r#"expected an object of pins, such as {"batchSplit": 2}"#));
             };

@@ -201,9 +201,7 @@ pub(super) fn read(text: &str) -> Result<Input, Error> {
     // Counting the lines is far quicker than reading ten million rows to find that there are more.
     if text.bytes().filter(|&byte| byte == b'\n').count() > MOST_BUFFERS {
         let filled = text.lines().skip(first.line as usize).filter(|line| line.len() > 4).count();
-        if filled > MOST_BUFFERS {
-            return Err(Error::limit("the number of buffers", filled, MOST_BUFFERS));
-        }
+        Error::if_above_limit("the number of buffers", filled, MOST_BUFFERS)?;
     }
     while let Some(row) = rows.next_row()? {
         if !is_remark(row) {

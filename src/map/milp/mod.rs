@@ -156,10 +156,7 @@ impl Solver<'_> {
             };
             let proved =
                 narrowed.map_or(Ok(f64::INFINITY), |graph| self.solve(&graph, form, ceiling, &mut own));
-            let proved = proved.unwrap_or_else(|error| {
-                self.run.note(format_args!("HiGHS was stopped: {error}"));
-                bound
-            });
+            let proved = self.run.unless_beyond_highs(proved).ok().flatten().unwrap_or(bound);
             let best = known.min(own.best());
             bound = bound.max(proved.min(ceiling));
             if bound >= best * (1.0 - 10.0 * TOLERANCE) {
@@ -204,8 +201,20 @@ impl Solver<'_> {
     }
 }
 
+/// The layers' models side by side, so that the optimum is their sum.
+pub(crate) fn network_model(layers: &[(String, Problem)], budget: &Budget) -> Result<Model, Error> {
+    let mut model = Model::new();
+    for (index, (name, problem)) in layers.iter().enumerate() {
+        let prefix = if layers.len() == 1 { String::new() } else { format!("layer{index}_") };
+        let share = budget.part(1.0 / (layers.len() - index) as f64);
+        add_model(&mut model, &prefix, problem, &share)
+            .map_err(|error| error.in_field(format_args!("layer {name}")))?;
+    }
+    Ok(model)
+}
+
 /// Adds the model of the best plan's case, narrowed to the paths that are no worse than that plan.
-pub(crate) fn add_model(
+pub(super) fn add_model(
     model: &mut Model,
     prefix: &str,
     problem: &Problem,

@@ -11,7 +11,7 @@ mod orders;
 mod tables;
 
 pub(super) use chain::{Chain, fused};
-pub(super) use goal::{Aim, Found, Goal};
+pub(super) use goal::{Aim, Goal};
 pub(super) use orders::Orders;
 
 use self::dive::dive;

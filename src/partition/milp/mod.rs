@@ -16,9 +16,9 @@ use super::{Objective, Problem, auto, conflict, swap};
 use crate::budget::Budget;
 use crate::milp::{Model, Settings, Verdict};
 use crate::run::Run;
-use crate::{BoundBy, Error, ErrorKind};
+use crate::{BoundBy, Error};
 
-/// The descent for a first plan gets this part of the budget.
+/// The descent for a first plan gets this part of the time.
 const DESCENT_SHARE: f64 = 0.25;
 /// A term's cost in the objective. It keeps HiGHS's absolute tolerances small beside the terms.
 const TERM_COST: f64 = 1000.0;
@@ -32,11 +32,9 @@ pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     if let Some((choice, _)) = proof.best {
         run.offer(space.plan(choice));
     }
-    match ended {
-        Ok(Some(by)) => conflict::conclude(run, &space, by),
-        Ok(None) => _ = run.raise_bound(proof.bound, BoundBy::Milp),
-        Err(error) if error.kind() == ErrorKind::Limit => run.note(error),
-        Err(error) => return Err(error),
+    match run.unless_beyond_highs(ended)? {
+        Some(Some(by)) => conflict::conclude(run, &space, by),
+        _ => _ = run.raise_bound(proof.bound, BoundBy::Milp),
     }
     auto::ensure_plan(run, &space);
     Ok(())
@@ -100,7 +98,10 @@ struct Proof<'a> {
 
 impl<'a> Proof<'a> {
     fn start(space: &'a Space, goal: Goal, budget: &Budget) -> Self {
-        let best = swap::descend_from_starts(space, goal, &budget.part(DESCENT_SHARE));
+        // A work limit must not cut the descent short: without a plan to prune by, one node can take seconds.
+        let descent = budget.detached(None).part(DESCENT_SHARE);
+        let best = swap::descend_from_starts(space, goal, &descent);
+        budget.spend(descent.work_done());
         Self { space, goal, best, visited: best.iter().map(|&(choice, _)| choice).collect(), bound: 0 }
     }
 
@@ -232,8 +233,7 @@ mod tests {
         for (problem, optimum) in problems() {
             let answer =
                 integer_model(&problem, &budget()).unwrap().solve(&Settings::default(), &budget()).unwrap();
-            let written = answer.objective.map(|objective| objective.round() as u64);
-            assert_eq!(written, optimum.map(|[objective, _]| objective), "{problem:?}");
+            assert_eq!(answer.whole_bound(), optimum.map(|[objective, _]| objective), "{problem:?}");
         }
     }
 }

@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{Finding, Lane, Task};
 use crate::budget::Budget;
-use crate::place::first_fit::{FirstFit, is_out_of_time};
+use crate::place::first_fit::FirstFit;
 use crate::place::instance::{Instance, Packing};
 use crate::place::profile::Profile;
 use crate::place::{greedy, skyline};
@@ -79,7 +79,7 @@ impl Lane for Reweigh {
                 false => skyline::pack(instance, &order, u64::MAX, budget),
             }?;
             budget.spend(1 + instance.len() as u64 / 2);
-            if is_out_of_time(budget) {
+            if budget.is_out_of_time() {
                 return (packing.peak < task.best.peak).then_some(Finding::Packing(packing));
             }
             self.learn(task, &packing);

@@ -42,8 +42,8 @@ pub(super) fn every_assignment(run: &Run<Problem>, choices: &Choices) {
         counter[position] += 1;
     }
     if !run.is_settled() {
-        run.note(format_args!(
-            "there are about 10^{digits:.0} choices of pools, each with all its orders: too many to enumerate"
+        run.note_unfinished_enumeration(format_args!(
+            "about 10^{digits:.0} choices of pools with all their orders"
         ));
     }
 }

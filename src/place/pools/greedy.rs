@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::choices::Choices;
 use crate::budget::Budget;
-use crate::place::first_fit::{CLOCK_STRIDE, FirstFit, is_out_of_time};
+use crate::place::first_fit::{CLOCK_STRIDE, FirstFit};
 use crate::place::instance::Instance;
 use crate::place::{Buffer, Plan, Problem};
 use crate::run::Run;
@@ -24,7 +24,7 @@ pub(super) fn offer_plans(run: &Run<Problem>, choices: &Choices) {
         },
     ];
     for (turn, key) in keys.into_iter().enumerate() {
-        if turn > 0 && (run.is_settled() || is_out_of_time(run.budget())) {
+        if turn > 0 && (run.is_settled() || run.budget().is_out_of_time()) {
             break;
         }
         let mut order: Vec<usize> = (0..buffers.len()).collect();
@@ -48,7 +48,7 @@ fn in_order(choices: &Choices, instances: &[Instance], order: &[usize], budget: 
     let mut is_hurried = false;
     for (turn, &index) in (1..).zip(order) {
         let Buffer { offset: pin, size, .. } = buffers[index];
-        is_hurried |= turn % CLOCK_STRIDE == 0 && pin.is_none() && is_out_of_time(budget);
+        is_hurried |= turn % CLOCK_STRIDE == 0 && pin.is_none() && budget.is_out_of_time();
         let item = choices.items[index];
         let (pool, offset, price) = choices.fastest_first(index).find_map(|pool| {
             let price = choices.cycles(index, pool)?;

@@ -18,7 +18,7 @@ use super::{Problem, bound};
 use crate::budget::Budget;
 use crate::milp::{Model, Verdict};
 use crate::run::Run;
-use crate::{BoundBy, Error, ErrorKind};
+use crate::{BoundBy, Error};
 
 /// HiGHS's share of the time that is left, in `auto`.
 const ASSIGNING_SHARE: f64 = 0.4;
@@ -145,20 +145,22 @@ fn improve(run: &Run<Problem>, choices: &Choices, wish: Option<&[usize]>, turn: 
     plans.into_iter().flatten().filter(|plan| run.offer(plan.clone())).count() > 0
 }
 
+/// Where HiGHS cannot take the model, the local search works alone.
+fn assign_and_pack(run: &Run<Problem>, choices: &Choices, share: f64) -> Result<(), Error> {
+    if run.unless_beyond_highs(alternate(run, choices, share))?.is_none() {
+        climb(run, choices);
+    }
+    Ok(())
+}
+
 /// Asks HiGHS for pools and the packer for offsets. A proved failure becomes a row of the model.
 /// While the packer cannot tell, the local search works from HiGHS's choice.
-fn assign_and_pack(run: &Run<Problem>, choices: &Choices, share: f64) -> Result<(), Error> {
-    let mut assigner = match Assigner::new(choices) {
-        Ok(assigner) => assigner,
-        Err(error) => return climb_instead(run, choices, &error),
-    };
+fn alternate(run: &Run<Problem>, choices: &Choices, share: f64) -> Result<(), Error> {
+    let mut assigner = Assigner::new(choices)?;
     let (mut wish, mut must_ask) = (None, true);
     for turn in 0.. {
         if std::mem::take(&mut must_ask) || (wish.is_none() && run.objective().is_none()) {
-            match ask_highs(run, &assigner, &run.budget().part(share)) {
-                Ok(pools) => wish = pools,
-                Err(error) => return climb_instead(run, choices, &error),
-            }
+            wish = ask_highs(run, &assigner, &run.budget().part(share))?;
         }
         if !run.should_go_on() {
             break;
@@ -189,16 +191,6 @@ fn assign_and_pack(run: &Run<Problem>, choices: &Choices, share: f64) -> Result<
             );
         }
     }
-    Ok(())
-}
-
-/// For a model that is too large for HiGHS, or has numbers that it would misread.
-fn climb_instead(run: &Run<Problem>, choices: &Choices, error: &Error) -> Result<(), Error> {
-    if !matches!(error.kind(), ErrorKind::Limit | ErrorKind::Solver) {
-        return Err(error.clone());
-    }
-    run.note(format_args!("HiGHS was not run: {error}"));
-    climb(run, choices);
     Ok(())
 }
 

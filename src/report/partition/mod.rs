@@ -2,17 +2,16 @@
 
 mod pictures;
 
-use indexmap::IndexMap;
 use itertools::Itertools;
 
 pub(crate) use self::pictures::picture;
+use super::layers::{layer_notes, name_of};
 use super::{Cell, Medium, Page, Table, cells, figure};
 use crate::partition::{ChannelSplit, Convolution, FieldDimension, Metrics, Objective, Plan, Problem};
 use crate::{Layers, Outcome};
 
 const SPLITS_KEY: &str = "Splits: g groups, b batch, f field, k kernel, i input and o output channels; \
                           *N is a loop of N trips, uN the convolution units, and swap exchanges M and N.";
-const MOST_NAMED_LAYERS: usize = 4;
 
 pub(crate) fn page(name: &str, result: &Layers<Problem>, medium: Medium) -> Page {
     let first = &result.layers[0];
@@ -27,7 +26,7 @@ pub(crate) fn page(name: &str, result: &Layers<Problem>, medium: Medium) -> Page
     if result.layers.iter().any(|layer| layer.problem.front || result.layers.len() > 1) {
         page.text(SPLITS_KEY);
     }
-    page.notes(layer_notes(result)).notes(&result.summary.notes);
+    page.notes(layer_notes(&result.layers, &result.summary)).notes(&result.summary.notes);
     page
 }
 
@@ -37,10 +36,6 @@ fn objective_label(problem: &Problem) -> &'static str {
         Objective::Memory => "memory",
         Objective::Tiles => "size",
     }
-}
-
-fn name_of(layer: &Outcome<Problem>) -> &str {
-    layer.summary.name.as_deref().unwrap_or_default()
 }
 
 fn describe_setting(page: &mut Page, problem: &Problem) {
@@ -168,25 +163,6 @@ fn columns(metrics: &Metrics) -> [u64; 7] {
         ..
     } = *metrics;
     [tiles, temp_bytes, exchange_cycles, compute_cycles, reduction_cycles, loop_cycles, cycles]
-}
-
-/// Each note once, with the layers that it is about. The summary has one of the conflicts already.
-fn layer_notes(result: &Layers<Problem>) -> Vec<String> {
-    let mut layers_by_note: IndexMap<&String, Vec<&str>> = IndexMap::new();
-    let conflicts = result.layers.iter().filter_map(|layer| Some((layer.summary.reason.as_ref()?, layer)));
-    let is_told = |reason: &str| result.summary.reason.as_ref().is_some_and(|told| told.ends_with(reason));
-    let conflicts = conflicts.filter(|(reason, _)| !is_told(reason));
-    let notes =
-        result.layers.iter().flat_map(|layer| layer.summary.notes.iter().map(move |note| (note, layer)));
-    for (note, layer) in conflicts.chain(notes) {
-        layers_by_note.entry(note).or_default().push(name_of(layer));
-    }
-    let about = |(note, names): (&String, Vec<&str>)| match names.len() {
-        _ if result.layers.len() == 1 => note.clone(),
-        ..=MOST_NAMED_LAYERS => format!("{}: {note}", names.join(", ")),
-        count => format!("{} and {} other layers: {note}", names[0], count - 1),
-    };
-    layers_by_note.into_iter().map(about).collect()
 }
 
 fn shape(layer: &Convolution) -> String {

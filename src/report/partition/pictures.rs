@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::{cycle_parts, name_of, splits};
 use crate::partition::{FrontPoint, Problem};
+use crate::report::bars::stacked_bars;
 use crate::report::chart::{Axis, Chart, colour};
 use crate::report::{Picture, figure};
 use crate::{Layers, Outcome};
@@ -29,35 +30,14 @@ pub(crate) fn picture(result: &Layers<Problem>) -> Option<Picture> {
 
 pub(super) fn cycles(layers: &[&Outcome<Problem>]) -> Picture {
     let shown = &layers[..layers.len().min(MOST_LANES)];
-    let most = shown.iter().filter_map(|layer| Some(layer.metrics.as_ref()?.cycles)).max().unwrap_or(1);
     let title = match layers.len() {
         ..=MOST_LANES => "Cycles of the fullest tile".into(),
         count => format!("Cycles of the fullest tile: the first {MOST_LANES} of {count} layers"),
     };
-    let lanes = Axis::lanes(shown.iter().map(|layer| name_of(layer)));
-    let mut chart = Chart::new(title, Axis::whole("cycles", 0.0..most as f64), lanes);
-    let planned =
-        shown.iter().enumerate().filter_map(|(lane, layer)| Some((lane as f64, layer.metrics.as_ref()?)));
-    for (index, (lane, metrics)) in planned.enumerate() {
-        let mut start = 0;
-        for (series, (part, cycles)) in cycle_parts(metrics).into_iter().enumerate() {
-            if index == 0 {
-                chart.key(part, colour(series));
-            }
-            if cycles > 0 {
-                let tip = format!("{part}: {} cycles", figure::count(cycles));
-                chart.block(
-                    start as f64..(start + cycles) as f64,
-                    lane + 0.1..lane + 0.9,
-                    colour(series),
-                    "",
-                    &tip,
-                );
-            }
-            start += cycles;
-        }
-    }
-    chart.finish()
+    let parts = |layer: &Outcome<Problem>| {
+        layer.metrics.iter().flat_map(cycle_parts).map(|(part, cycles)| (part, cycles as f64)).collect()
+    };
+    stacked_bars(&title, "cycles", shown.iter().map(|layer| (name_of(layer), parts(layer))).collect())
 }
 
 /// Of the distinct layers, those with the most cycles. Each must have a front.

@@ -98,9 +98,7 @@ fn planned_bytes(table: Table, data: Tables, file: &[u8]) -> Result<u64, Error> 
         Error::input(format_args!("TensorFlow Lite Micro cannot size a tensor of {kind}"))
     })?;
     let mut shape = table.integers(tensor::SHAPE)?;
-    if shape.len() > MOST_DIMENSIONS {
-        return Err(Error::limit("the number of dimensions", shape.len(), MOST_DIMENSIONS));
-    }
+    Error::if_above_limit("the number of dimensions", shape.len(), MOST_DIMENSIONS)?;
     let too_large = || Error::input("its size does not fit in 64 bits");
     let bytes = shape.try_fold(element, |bytes, extent| {
         let unknown = |_| {

@@ -88,13 +88,7 @@ impl Layout {
 
 /// Refuses a model that moving its old file would break.
 fn require_movable(root: Table, original: &[u8]) -> Result<(), Error> {
-    if original.len() > MOST_BYTES {
-        return Err(Error::limit(
-            "the size in bytes of a model that gets a plan",
-            original.len(),
-            MOST_BYTES,
-        ));
-    }
+    Error::if_above_limit("the size in bytes of a model that gets a plan", original.len(), MOST_BYTES)?;
     let is_absolute = |table: Result<Table, Error>, slot| Ok(u64::from_le_bytes(table?.scalar(slot)?) > 1);
     let mut has_absolute = false;
     for table in root.tables(model::BUFFERS)?.iter() {

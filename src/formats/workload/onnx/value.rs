@@ -91,9 +91,7 @@ impl Value {
     }
 
     pub(super) fn within_limits(self) -> Result<Self, Error> {
-        if self.rank() > MOST_AXES {
-            return Err(Error::limit("the number of a tensor's axes", self.rank(), MOST_AXES));
-        }
+        Error::if_above_limit("the number of a tensor's axes", self.rank(), MOST_AXES)?;
         // An empty tensor's other axes are multiplied too, when it is flattened.
         let extent = self.shape.iter().map(|&length| length.max(1)).fold(1, u64::saturating_mul);
         if extent > MOST_ELEMENTS {
