@@ -43,14 +43,19 @@ fn yaml_with<T: DeserializeOwned>(text: &str, duplicate_keys: DuplicateKeyPolicy
             enforce_alias_anchor_ratio: false,
         },
     };
-    serde_saphyr::from_str_with_options(text, options).map_err(|cause| {
+    // Text that is pasted from a web page is indented with no-break spaces.
+    let text = text.replace('\u{a0}', " ");
+    serde_saphyr::from_str_with_options(&text, options).map_err(|cause| {
         let message = cause.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
-        let error = Error::input(format_args!("{message:.400}"));
-        match cause.location() {
-            Some(location) => error.at_line(location.line()),
-            None => error,
-        }
+        let number = cause.location().map(|location| location.line());
+        let line = number.and_then(|number| text.lines().nth((number as usize).checked_sub(1)?));
+        let error = match line.map(str::trim).filter(|line| !line.is_empty()) {
+            _ if text.trim().is_empty() => return Error::input("the file is empty"),
+            Some(line) => Error::input(format_args!("{message:.400} (at `{line:.60}`)")),
+            None => Error::input(format_args!("{message:.400}")),
+        };
+        number.into_iter().fold(error, Error::at_line)
     })
 }
 

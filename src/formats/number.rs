@@ -1,6 +1,7 @@
-//! Whole numbers as people and spreadsheets write them.
+//! Numbers as people and spreadsheets write them.
 
 use serde::de::{Deserialize, Deserializer, Error as _};
+use serde_json::Value;
 
 use crate::Error;
 
@@ -95,7 +96,6 @@ pub(crate) struct Whole(pub(crate) u64);
 
 impl<'de> Deserialize<'de> for Whole {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        use serde_json::Value;
         let value = Value::deserialize(from)?;
         let is_exact = |real: &f64| real.fract() == 0.0 && (0.0..=GREATEST_EXACT_REAL).contains(real);
         match &value {
@@ -110,6 +110,21 @@ impl<'de> Deserialize<'de> for Whole {
             ),
         }
         .map(Self)
+    }
+}
+
+/// A real number in YAML or JSON, also in quotes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Real(pub(crate) f64);
+
+impl<'de> Deserialize<'de> for Real {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let text = match Value::deserialize(from)? {
+            Value::String(text) => text,
+            other => other.to_string(),
+        };
+        let not_real = |_| D::Error::custom(format_args!("expected a number such as 2.5, not `{text:.40}`"));
+        text.trim().parse().map(Self).map_err(not_real)
     }
 }
 

@@ -138,6 +138,17 @@ fn files_as_people_type_them_read_the_same() {
 }
 
 #[test]
+fn quoted_costs_and_pasted_spaces_read_the_same() {
+    let energy = |ran: Ran| ran.exits(0).json()["objective"].clone();
+    let plain = energy(edited("r_cost: 0.5", "r_cost: 0.5"));
+    assert_eq!(energy(edited("r_cost: 0.5", "r_cost: '0.5'")), plain);
+    assert_eq!(energy(edited("    r_cost: 0.5", "\u{a0}\u{a0}  r_cost:\u{a0}0.5")), plain);
+    assert_ne!(energy(edited("r_cost: 0.5", "r_cost: '0.75'")), plain);
+    edited("r_cost: 0.5", "r_cost: 0,5").is_refused(&["expected a number", "`0,5`"]);
+    tiny_on("\n", UNROLL_K, &[]).is_refused(&["the file is empty"]);
+}
+
+#[test]
 fn bad_hardware_is_refused_by_name() {
     edited("  unit_area: 1", "  is_imc: True").is_refused(&["hardware.yaml", "in-memory computing"]);
     edited("    area: 0", "    auto_cost_extraction: true").is_refused(&["reg_w", "CACTI"]);

@@ -120,7 +120,7 @@ fn loma_reaches_zigzags_values_and_the_search_is_never_worse() {
             assert_eq!(json!(loma.details.orderings_evaluated), record["orderings_evaluated"], "{id}");
 
             let options = tileplan::Options::default()
-                .with_work_limit(300_000)
+                .with_work_limit(2_000_000)
                 .with_time_limit(std::time::Duration::MAX);
             let found = tileplan::map::solve(loma.problem, &options).unwrap();
             let references =

@@ -73,7 +73,7 @@ fn a_bad_target_names_its_field() {
     for rate in ["0", "-4", ".nan", ".inf", "fast", "~", "2,3"] {
         let target = scratch.write("own.yaml", MK2.replace("per_cycle: 4", &format!("per_cycle: {rate}")));
         tileplan(on_target(&target))
-            .is_refused(&["own.yaml", if rate.starts_with('.') { "line 4" } else { "positive number" }]);
+            .is_refused(&["own.yaml", if rate.starts_with('.') { "line 4" } else { "number" }]);
     }
     let faults = [
         ("tiles_per_bus: 2", "tiles_per_bus: 0", "tiles_per_bus"),

@@ -59,7 +59,11 @@ fn the_search_proves_only_what_is_true() {
             let mut rng = rng(seed);
             let load = rng.random_range(5..=7);
             let plain = level_load(&mut rng, count, load);
-            agrees(&decorate(&mut rng, plain, feature), &[Engine::Search, Engine::Auto])
+            let buffers = decorate(&mut rng, plain, feature);
+            // The oracle is slow, so of the many problems that a formula settles it gets only a sample.
+            let bound_by = solve(&Problem::new(buffers.clone()), Engine::Search).summary.bound_by;
+            (seed < 25 || bound_by != Some(BoundBy::Formula))
+                && agrees(&buffers, &[Engine::Search, Engine::Auto])
         };
         let hard = (0..500).filter(is_hard).count();
         assert!(hard >= 4, "only {hard} {feature:?} problems needed a proof by search");

@@ -162,5 +162,5 @@ fn every_engine_has_a_plan_when_time_is_up() {
     let notes =
         |engine| solve_files(&files, &["--engine", engine, "--work-limit", "10"])["notes"].to_string();
     assert!(notes("exhaustive").contains("orders, too many"));
-    assert!(notes("milp").contains("HiGHS was not called"));
+    assert!(notes("milp").contains("above the limit"));
 }

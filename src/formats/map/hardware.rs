@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{choose, pairs, words};
 use crate::Error;
 use crate::error::suggestion;
+use crate::formats::number::Real;
 use crate::formats::source::Source;
 use crate::formats::{document, number};
 use crate::map::Hardware;
@@ -31,8 +32,8 @@ struct File {
 struct ArrayEntry {
     dimensions: Value,
     sizes: Vec<number::Whole>,
-    unit_energy: Option<f64>,
-    unit_area: Option<f64>,
+    unit_energy: Option<Real>,
+    unit_area: Option<Real>,
     #[serde(default)]
     systolic_dimensions: Value,
     #[serde(default)]
@@ -52,9 +53,9 @@ struct ArrayEntry {
 struct MemoryEntry {
     #[serde(deserialize_with = "number::lenient")]
     size: u64,
-    r_cost: Option<f64>,
-    w_cost: Option<f64>,
-    area: Option<f64>,
+    r_cost: Option<Real>,
+    w_cost: Option<Real>,
+    area: Option<Real>,
     operands: Value,
     ports: Vec<PortEntry>,
     served_dimensions: Value,
@@ -74,8 +75,8 @@ struct PortEntry {
     name: String,
     #[serde(rename = "type")]
     kind: String,
-    bandwidth_min: f64,
-    bandwidth_max: f64,
+    bandwidth_min: Real,
+    bandwidth_max: Real,
     allocation: Value,
 }
 
@@ -90,8 +91,8 @@ impl Hardware {
     }
 }
 
-fn required(field: &str, value: Option<f64>) -> Result<f64, Error> {
-    value.ok_or_else(|| Error::input(format_args!("`{field}` is missing")))
+fn required(field: &str, value: Option<Real>) -> Result<f64, Error> {
+    value.map(|real| real.0).ok_or_else(|| Error::input(format_args!("`{field}` is missing")))
 }
 
 fn convert(file: File, file_name: String) -> Result<Hardware, Error> {
@@ -175,8 +176,8 @@ fn port(entry: &PortEntry) -> Result<Port, Error> {
         pairs(&entry.allocation, "I1, tl").and_then(|pairs| pairs.into_iter().map(traffic).collect());
     Ok(Port {
         name: entry.name.clone(),
-        bandwidth_min: entry.bandwidth_min,
-        bandwidth_max: entry.bandwidth_max,
+        bandwidth_min: entry.bandwidth_min.0,
+        bandwidth_max: entry.bandwidth_max.0,
         allocation: allocation.map_err(|error| error.in_field("allocation"))?,
     })
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::Error;
 use crate::formats::document;
-use crate::formats::number::{Whole, lenient};
+use crate::formats::number::{Real, Whole, lenient};
 use crate::formats::source::Source;
 use crate::models::Kind;
 use crate::partition::{ConvUnits, Target};
@@ -21,15 +21,13 @@ struct TargetFile {
     tiles: u64,
     #[serde(deserialize_with = "lenient")]
     bytes_per_tile: u64,
-    #[serde(deserialize_with = "real")]
-    exchange_bytes_per_cycle: f64,
+    exchange_bytes_per_cycle: Real,
     #[serde(deserialize_with = "lenient")]
     tiles_per_bus: u64,
     #[serde(deserialize_with = "lenient")]
     workers_per_tile: u64,
     conv_units: ConvUnitsFile,
-    #[serde(default, deserialize_with = "optional_real")]
-    clock_ghz: Option<f64>,
+    clock_ghz: Option<Real>,
 }
 
 #[derive(Default, Deserialize)]
@@ -53,22 +51,6 @@ fn counts<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u64>, D::Error> {
     values.iter().map(|value| Ok(Whole::deserialize(value).map_err(D::Error::custom)?.0)).collect()
 }
 
-fn optional_real<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
-    let Some(text) = Option::<Value>::deserialize(from)?.map(|value| match value {
-        Value::String(text) => text,
-        other => other.to_string(),
-    }) else {
-        return Ok(None);
-    };
-    let not_real =
-        |_| D::Error::custom(format_args!("expected a positive number such as 2.5, not `{text:.40}`"));
-    text.trim().parse().map(Some).map_err(not_real)
-}
-
-fn real<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
-    optional_real(from)?.ok_or_else(|| D::Error::custom("expected a positive number such as 2.5"))
-}
-
 impl Target {
     /// Reads a YAML or JSON file, or the built-in target `mk1` or `mk2`.
     ///
@@ -83,11 +65,11 @@ impl Target {
                 name: file.name.unwrap_or_else(|| source.stem()),
                 tiles: file.tiles,
                 bytes_per_tile: file.bytes_per_tile,
-                exchange_bytes_per_cycle: file.exchange_bytes_per_cycle,
+                exchange_bytes_per_cycle: file.exchange_bytes_per_cycle.0,
                 tiles_per_bus: file.tiles_per_bus,
                 workers_per_tile: file.workers_per_tile,
                 conv_units: ConvUnits { f16, mixed, f32 },
-                clock_ghz: file.clock_ghz,
+                clock_ghz: file.clock_ghz.map(|ghz| ghz.0),
             };
             target.validate().map(|()| target)
         })

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::csv;
 use crate::Error;
 use crate::formats::document;
-use crate::formats::number::{self, Whole};
+use crate::formats::number::{self, Real, Whole};
 use crate::formats::source::Source;
 use crate::place::validate::validate_pools;
 use crate::place::{Buffer, Gap, Pool, Problem};
@@ -127,24 +127,20 @@ struct WrittenProblem {
 struct WrittenPool {
     name: Value,
     capacity: Option<Whole>,
-    bytes_per_cycle: Value,
+    bytes_per_cycle: Real,
     alignment: Option<Whole>,
     max_cycles: Option<Whole>,
 }
 
 fn pools_from(written: Vec<WrittenPool>) -> Result<Vec<Pool>, Error> {
     let read = |written: WrittenPool| {
-        let (name, rate) = (text_of(written.name), text_of(written.bytes_per_cycle));
-        let not_a_rate = |_| {
-            Error::input(format_args!("pool `{name:.80}`: bytes_per_cycle: `{rate:.40}` is not a number"))
-        };
-        let mut pool = Pool::new(&name, rate.trim().parse().map_err(not_a_rate)?);
+        let mut pool = Pool::new(text_of(written.name), written.bytes_per_cycle.0);
         pool.capacity = written.capacity.map(|capacity| capacity.0);
         pool.alignment = written.alignment.map_or(pool.alignment, |alignment| alignment.0);
         pool.max_cycles = written.max_cycles.map(|cycles| cycles.0);
-        Ok(pool)
+        pool
     };
-    let pools: Vec<Pool> = written.into_iter().map(read).collect::<Result<_, Error>>()?;
+    let pools: Vec<Pool> = written.into_iter().map(read).collect();
     validate_pools(&pools).map(|()| pools)
 }
 
