@@ -5,7 +5,9 @@ mod blocks;
 mod coarse;
 mod cores;
 mod descent;
+mod reinsert;
 mod reweigh;
+mod steps;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -13,6 +15,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use self::coarse::Coarse;
 use self::cores::Windows;
 use self::descent::{Descent, Probe};
+use self::reinsert::Reinsert;
 use self::reweigh::Reweigh;
 use super::arena::{self, Arena};
 use super::instance::{Instance, Packing};
@@ -156,6 +159,12 @@ impl Team {
                     consolation * if is_large { 6 } else { 2 },
                 );
             }
+        }
+        let can_slide =
+            !instance.has_pins() && instance.pieces().len() == instance.len() && !instance.can_interlock();
+        // The search's limit on pairs of neighbours holds for this lane too, which lists them.
+        if means == Means::All && is_large && can_slide && space.is_some() {
+            team.add(Reinsert::new(budget.rng(5)), 2);
         }
         if means == Means::All {
             team.add(Windows::default(), 12);
