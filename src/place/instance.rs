@@ -57,6 +57,17 @@ impl Item {
     pub(super) fn aligned(&self, offset: u64) -> u64 {
         if self.alignment == 1 { offset } else { offset.next_multiple_of(self.alignment) }
     }
+
+    /// The greatest multiple of its alignment up to `offset`.
+    #[inline]
+    pub(super) fn aligned_down(&self, offset: u64) -> u64 {
+        if self.alignment == 1 { offset } else { offset - offset % self.alignment }
+    }
+
+    /// Whether their lifetimes overlap, gaps included.
+    pub(super) fn meets(&self, other: &Self) -> bool {
+        self.first < other.end && other.first < self.end
+    }
 }
 
 /// Offsets for the items of an [`Instance`].

@@ -33,6 +33,7 @@ mod problem;
 mod profile;
 mod search;
 mod skyline;
+mod steps;
 mod swap;
 mod triples;
 pub(crate) mod validate;

@@ -7,7 +7,6 @@ mod cores;
 mod descent;
 mod reinsert;
 mod reweigh;
-mod steps;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};

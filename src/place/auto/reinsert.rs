@@ -6,10 +6,10 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::steps::Steps;
 use super::{Finding, Lane, Task};
 use crate::budget::Budget;
 use crate::place::instance::{Instance, Packing};
+use crate::place::steps::Steps;
 
 /// Shares of the peak: how far under it a chain still counts as long, and the lengthening that is
 /// taken with probability 1/e.

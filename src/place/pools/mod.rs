@@ -9,6 +9,7 @@ mod enumerate;
 mod greedy;
 mod local;
 mod packer;
+mod squeeze;
 
 use self::assign::Assigner;
 use self::choices::Choices;
@@ -24,6 +25,8 @@ use crate::{BoundBy, Error};
 const ASSIGNING_SHARE: f64 = 0.4;
 /// For the first try at packing HiGHS's choice, and for each turn of the local search.
 const TURN_WORK: u64 = 100_000;
+/// Annealing follows each such turn, for this many times its work.
+const SQUEEZING_FACTOR: u64 = 2;
 /// After so many turns without a gain, `swap` stops.
 const MOST_IDLE_TURNS: u32 = 3;
 
@@ -129,18 +132,20 @@ fn climb(run: &Run<Problem>, choices: &Choices) {
     }
 }
 
-/// One turn of the local search on each thread, from the best plan or from pools that may not fit.
+/// One turn of the local search and annealing on each thread, from the best plan or from pools that may not fit.
 fn improve(run: &Run<Problem>, choices: &Choices, wish: Option<&[usize]>, turn: u64, work: u64) -> bool {
     let (best, threads) = (run.best(), run.budget().threads());
     let plans = run.budget().parallel(threads, |thread, budget| {
         let rng = budget.rng(turn * threads as u64 + thread as u64);
+        let mut squeezing_rng = rng.clone();
         let mut search = match wish {
             Some(pools) => {
                 LocalSearch::repaired(choices, pools, rng, &budget.with_time_cap(budget.time_left() / 2))?
             }
             None => LocalSearch::new(choices, best.as_ref()?, rng),
         };
-        Some(search.improve(&budget.with_work_cap(work)))
+        let plan = search.improve(&budget.with_work_cap(work));
+        Some(squeeze::polish(choices, plan, SQUEEZING_FACTOR * work, &mut squeezing_rng, budget))
     });
     plans.into_iter().flatten().filter(|plan| run.offer(plan.clone())).count() > 0
 }
