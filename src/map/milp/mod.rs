@@ -119,6 +119,9 @@ impl Solver<'_> {
         let (mut sieve, mut own) = (Goal::new(Aim::Least(objective)), Goal::new(Aim::Least(objective)));
         let known = if self.goal.aim == own.aim { self.goal.best() } else { f64::INFINITY };
         let mut floor = self.floor;
+        if budget.is_spent() {
+            return sieve.value(floor);
+        }
         let Some(graph) = graph.clone().narrow(
             &self.chart.nest,
             &Below { goal: &sieve, most_roofline },
@@ -135,6 +138,9 @@ impl Solver<'_> {
             .chain(margins.take_while(|&margin| margin < 10.0))
             .chain([f64::INFINITY])
         {
+            if budget.is_spent() {
+                break;
+            }
             let best = known.min(own.best());
             let ceiling = if margin.is_finite() { root * (1.0 + margin) } else { margin }
                 .min(best * (1.0 + FIRST_MARGINS[0]));
@@ -162,7 +168,7 @@ impl Solver<'_> {
             if bound >= best * (1.0 - 10.0 * TOLERANCE) {
                 return best;
             }
-            if proved < ceiling || budget.is_spent() {
+            if proved < ceiling {
                 break;
             }
         }
@@ -172,6 +178,10 @@ impl Solver<'_> {
     /// Returns a bound on the graph's chains that are not yet costed.
     fn solve(&mut self, graph: &Graph, form: Form, ceiling: f64, own: &mut Goal) -> Result<f64, Error> {
         let (budget, mut model) = (self.run.budget(), Model::new());
+        // A graph whose narrowing was cut short can take seconds to become a model.
+        if budget.is_spent() {
+            return Ok(0.0);
+        }
         let flow = Flow::add(&mut model, "", self.chart, graph, form)?;
         let settings = Settings { presolve: false, ..Settings::default() };
         let (mut bound, mut orders) = (0.0_f64, Orders::default());
