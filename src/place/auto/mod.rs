@@ -2,10 +2,12 @@
 //! sets the peak. These lanes take turns of equal work, so a run repeats exactly.
 
 mod blocks;
+mod chains;
 mod coarse;
 mod cores;
 mod descent;
-mod reinsert;
+mod insertion;
+mod repair;
 mod reweigh;
 
 use std::collections::BTreeMap;
@@ -14,7 +16,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use self::coarse::Coarse;
 use self::cores::Windows;
 use self::descent::{Descent, Probe};
-use self::reinsert::Reinsert;
+use self::insertion::Insertion;
+use self::repair::Repair;
 use self::reweigh::Reweigh;
 use super::arena::{self, Arena};
 use super::instance::{Instance, Packing};
@@ -29,6 +32,8 @@ const FIRST_TURN_WORK: u64 = 4000;
 const LONGEST_TURN_WORK: u64 = 32_000;
 /// From here up, dives gain more than a descent does.
 const LEAST_ITEMS_FOR_DIVES: usize = 800;
+/// Insertion takes time with the square of this.
+const MOST_ITEMS_FOR_INSERTION: usize = 50_000;
 /// Each lane holds a search of its own.
 const MOST_LANES: usize = 16;
 /// Teams of other stretches are dropped beyond this many.
@@ -161,9 +166,12 @@ impl Team {
         }
         let can_slide =
             !instance.has_pins() && instance.pieces().len() == instance.len() && !instance.can_interlock();
-        // The search's limit on pairs of neighbours holds for this lane too, which lists them.
+        // Beyond the search's limit on pairs of neighbours, these lanes need too many rounds.
         if means == Means::All && is_large && can_slide && space.is_some() {
-            team.add(Reinsert::new(budget.rng(5)), 2);
+            team.add(Repair::new(budget.rng(5)), 3);
+            if instance.len() <= MOST_ITEMS_FOR_INSERTION {
+                team.add(Insertion::new(budget.rng(6)), 1);
+            }
         }
         if means == Means::All {
             team.add(Windows::default(), 12);

@@ -1,0 +1,34 @@
+//! The lane that shakes the best plan where its chains of buffers are longest.
+
+use rand_chacha::ChaCha8Rng;
+
+use super::chains::Chains;
+use super::{Finding, Lane, Task};
+use crate::budget::Budget;
+
+pub(super) struct Repair {
+    rng: ChaCha8Rng,
+    chains: Option<Chains>,
+    is_stalled: bool,
+}
+
+impl Repair {
+    pub(super) fn new(rng: ChaCha8Rng) -> Self {
+        Self { rng, chains: None, is_stalled: false }
+    }
+}
+
+impl Lane for Repair {
+    fn take_turn(&mut self, task: &Task, budget: &Budget) -> Option<Finding> {
+        if self.chains.take_if(|chains| chains.peak() > task.best.peak).is_some() {
+            self.is_stalled = false;
+        }
+        let chains = self.chains.get_or_insert_with(|| Chains::of(task.instance, task.best));
+        while budget.spend(chains.take_work()) && chains.peak() > task.goal {
+            let peak_before = chains.peak();
+            chains.shake(self.is_stalled, &mut self.rng);
+            self.is_stalled = chains.peak() == peak_before;
+        }
+        (chains.peak() < task.best.peak).then(|| Finding::Packing(chains.packing()))
+    }
+}
