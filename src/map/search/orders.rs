@@ -4,7 +4,7 @@
 //! decide double buffering and the windows. So the walk goes from the outermost loop inwards,
 //! skips ahead once every run has ended, and visits each state once.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Goal;
 use super::chain::{Chain, Stop};
@@ -13,9 +13,10 @@ use crate::map::graph::{Chart, Clock, Region, TileId};
 use crate::map::model::{ByLink, Dims, LinkId, Loop, MOST_LINKS, Nest, Runs};
 use crate::workload::Layer;
 
-/// Rounds of the fixed point in [`Walk::can_win`].
+/// Rounds of the fixed point in [`Walk::can_beat`].
 const MOST_ROUNDS: usize = 12;
 const MOST_STATES: usize = 1 << 20;
+const MOST_STALLS: usize = 1 << 10;
 
 /// Memory that the walks of one search share.
 #[derive(Default)]
@@ -23,6 +24,10 @@ pub(in crate::map) struct Orders {
     stops: Vec<Stop>,
     waypoints: Vec<TileId>,
     seen: FxHashSet<Vec<u64>>,
+    /// Most orders of a chain share their windows, and so their stall.
+    stalls: FxHashMap<ByLink<u64>, f64>,
+    /// What [`Walk::can_win`] said, by the bits of the stall and of the time to beat.
+    verdicts: FxHashMap<[u64; 2], bool>,
 }
 
 /// By operand, the level whose run may still grow.
@@ -80,11 +85,13 @@ impl Orders {
             greatest_stall: 1e30,
         };
         let least_stall = walk.stall(&[true; MOST_LINKS], &walk.runs);
-        if !walk.can_win(least_stall) {
+        if !walk.can_beat(walk.goal.time_to_beat(walk.energy), least_stall) {
             return true;
         }
         walk.choose_levels(least_stall);
         walk.memory.seen.clear();
+        walk.memory.stalls.clear();
+        walk.memory.verdicts.clear();
         walk.memory.waypoints.clear();
         walk.arrive(walk.memory.stops.len() - 1, [None; 3], least_stall)
     }
@@ -104,10 +111,35 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// Whether an order that stalls at least this long can be of interest. More stall leaves more
-    /// time to hide loads in, and so can lower the latency if several ports are short of it.
-    fn can_win(&self, least_stall: f64) -> bool {
-        let (nest, to_beat) = (self.nest(), self.goal.time_to_beat(self.energy));
+    /// The stall of the runs so far.
+    fn stall_so_far(&mut self, is_doubled: &ByLink<bool>) -> f64 {
+        let (nest, links) = (&self.chart.nest, &self.chain.links);
+        if self.fixed_time.is_some() {
+            return 0.0;
+        }
+        if self.memory.stalls.len() >= MOST_STALLS {
+            self.memory.stalls.clear();
+            self.memory.verdicts.clear();
+        }
+        let windows = nest.windows(links, &self.runs, is_doubled);
+        *self.memory.stalls.entry(windows).or_insert_with(|| nest.stall(links, &windows))
+    }
+
+    /// Whether an order that stalls at least this long can be of interest.
+    fn can_win(&mut self, least_stall: f64) -> bool {
+        let to_beat = self.goal.time_to_beat(self.energy);
+        let key = [least_stall, to_beat].map(f64::to_bits);
+        self.memory.verdicts.get(&key).copied().unwrap_or_else(|| {
+            let verdict = self.can_beat(to_beat, least_stall);
+            self.memory.verdicts.insert(key, verdict);
+            verdict
+        })
+    }
+
+    /// More stall leaves more time to hide loads in, and so can lower the latency if several ports
+    /// are short of it.
+    fn can_beat(&self, to_beat: f64, least_stall: f64) -> bool {
+        let nest = self.nest();
         if let Some(time) = self.fixed_time {
             return time < to_beat;
         }
@@ -160,7 +192,7 @@ impl Walk<'_, '_> {
     }
 
     /// The least stall of any order that starts, from the outside, as this one has down to `tile`.
-    fn least_stall(&self, tile: TileId, open: Open) -> f64 {
+    fn least_stall(&mut self, tile: TileId, open: Open) -> f64 {
         let nest = self.nest();
         let mut is_doubled = [true; MOST_LINKS];
         for levels in
@@ -181,7 +213,7 @@ impl Walk<'_, '_> {
                 .iter()
                 .for_each(|level| is_doubled[*level] = used <= 0.5 || least_need(level) <= 1.0 - used);
         }
-        self.stall(&is_doubled, &self.runs)
+        self.stall_so_far(&is_doubled)
     }
 
     /// Goes on inwards from a stop. Like the other steps of the walk, it says whether the budget held.
@@ -277,9 +309,9 @@ impl Walk<'_, '_> {
     }
 
     fn finish(&mut self) {
-        let (nest, links) = (self.nest(), &self.chain.links);
+        let (nest, links) = (&self.chart.nest, &self.chain.links);
         let time = self.fixed_time.unwrap_or_else(|| {
-            let stall = self.stall(&nest.double_buffered(links, &self.runs), &self.runs);
+            let stall = self.stall_so_far(&nest.double_buffered(links, &self.runs));
             nest.latency(stall, &nest.loading(links, stall))
         });
         if time < self.goal.time_to_beat(self.energy) {
