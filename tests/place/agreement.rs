@@ -174,6 +174,20 @@ fn a_run_repeats_exactly_on_several_threads() {
 }
 
 #[test]
+fn a_large_plan_with_sums_near_64_bits_improves_repeatably() {
+    let mut rng = rng(5);
+    let buffer = |id: i64| {
+        Buffer::new(id, id..id + rng.random_range(20..160), rng.random_range(1..i64::MAX as u64 / 1000))
+    };
+    let problem = Problem::new((0..1000).map(buffer));
+    let [early, late, again] = [20_000, 500_000, 500_000].map(|work| {
+        place::solve(problem.clone(), &options(Engine::Auto).with_threads(2).with_work_limit(work)).unwrap()
+    });
+    assert!(late.summary.objective < early.summary.objective);
+    assert_eq!(late.plan, again.plan);
+}
+
+#[test]
 fn every_engine_has_a_plan_without_time_or_work() {
     let problem = Problem::new(level_load(&mut rng(4), 20_000, 100_000));
     for engine in Problem::engines() {

@@ -215,9 +215,11 @@ mod tests {
                 chains.insert_some(&mut waiting);
             }
             assert_valid(&instance, chains.packing());
+            assert_eq!(Chains::of(&instance, &chains.packing()).peak(), chains.peak());
+            let in_random_order = Packing { offsets: (0..instance.len() as u64).collect(), peak: 0 };
+            let (inserted_peak, mut chains) = (chains.peak(), Chains::of(&instance, &in_random_order));
             let first_peak = chains.peak();
-            let mut chains = Chains::of(&instance, &chains.packing());
-            assert_eq!(chains.peak(), first_peak);
+            assert!(inserted_peak < first_peak);
             for round in 0..30 {
                 let peak_before = chains.peak();
                 chains.shake(round % 2 == 1, &mut rng);
