@@ -31,6 +31,12 @@ impl Piece {
     }
 }
 
+/// The least multiple of `alignment` from `offset` up. Most alignments are 1, and need no division.
+#[inline]
+pub(super) fn aligned(offset: u64, alignment: u64) -> u64 {
+    if alignment == 1 { offset } else { offset.next_multiple_of(alignment) }
+}
+
 /// A buffer that uses memory at some time.
 #[derive(Clone, Debug)]
 pub(super) struct Item {
@@ -55,7 +61,7 @@ impl Item {
     /// The least multiple of its alignment from `offset` up.
     #[inline]
     pub(super) fn aligned(&self, offset: u64) -> u64 {
-        if self.alignment == 1 { offset } else { offset.next_multiple_of(self.alignment) }
+        aligned(offset, self.alignment)
     }
 
     /// The greatest multiple of its alignment up to `offset`.

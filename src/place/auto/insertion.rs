@@ -28,7 +28,6 @@ struct Attempt {
     areas: Vec<f64>,
     /// The final peak that is aimed at, as a multiple of the goal.
     aim: f64,
-    failures: u32,
 }
 
 pub(super) struct Insertion {
@@ -55,7 +54,7 @@ impl Attempt {
         for &link in &waiting {
             areas.push(areas[areas.len() - 1] + weight(&instance.items[link as usize], 1.0));
         }
-        Self { chains: Chains::empty(instance), waiting, areas, aim: 1.0, failures: 0 }
+        Self { chains: Chains::empty(instance), waiting, areas, aim: 1.0 }
     }
 
     /// How far the peak is above its share of the aim, as a share of the goal.
@@ -76,11 +75,9 @@ impl Lane for Insertion {
                 (self.attempt, self.patience_factor) = (None, 2.0 * self.patience_factor);
                 return Some(if peak < task.best.peak { Finding::Packing(packing) } else { Finding::Done });
             } else if overshoot <= 0.0 {
-                attempt.failures = 0;
                 attempt.chains.insert_some(&mut attempt.waiting);
-            } else if f64::from(attempt.failures) < self.patience_factor * patience {
-                attempt.chains.shake(attempt.failures > 0, &mut self.rng);
-                attempt.failures = if attempt.chains.peak() < peak { 0 } else { attempt.failures + 1 };
+            } else if f64::from(attempt.chains.failed_shakes()) < self.patience_factor * patience {
+                attempt.chains.shake(&mut self.rng);
             } else if (attempt.aim + overshoot) * (task.goal as f64) < task.best.peak as f64 {
                 attempt.aim += overshoot + CONCESSION;
             } else {

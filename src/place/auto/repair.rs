@@ -9,25 +9,20 @@ use crate::budget::Budget;
 pub(super) struct Repair {
     rng: ChaCha8Rng,
     chains: Option<Chains>,
-    is_stalled: bool,
 }
 
 impl Repair {
     pub(super) fn new(rng: ChaCha8Rng) -> Self {
-        Self { rng, chains: None, is_stalled: false }
+        Self { rng, chains: None }
     }
 }
 
 impl Lane for Repair {
     fn take_turn(&mut self, task: &Task, budget: &Budget) -> Option<Finding> {
-        if self.chains.take_if(|chains| chains.peak() > task.best.peak).is_some() {
-            self.is_stalled = false;
-        }
+        self.chains.take_if(|chains| chains.peak() > task.best.peak);
         let chains = self.chains.get_or_insert_with(|| Chains::of(task.instance, task.best));
         while budget.spend(chains.take_work()) && chains.peak() > task.goal {
-            let peak_before = chains.peak();
-            chains.shake(self.is_stalled, &mut self.rng);
-            self.is_stalled = chains.peak() == peak_before;
+            chains.shake(&mut self.rng);
         }
         (chains.peak() < task.best.peak).then(|| Finding::Packing(chains.packing()))
     }

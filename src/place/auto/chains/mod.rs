@@ -6,7 +6,7 @@ mod shake;
 
 use std::ops::Range;
 
-use crate::place::instance::{Instance, Item, Packing};
+use crate::place::instance::{Instance, Item, Packing, aligned};
 use crate::place::steps::Steps;
 
 /// In one round, during which the clock is not read.
@@ -38,7 +38,7 @@ impl Link {
     }
 
     fn top_over(&self, floor: u64) -> u64 {
-        self.size + if self.alignment == 1 { floor } else { floor.next_multiple_of(self.alignment) }
+        aligned(floor, self.alignment) + self.size
     }
 
     fn chain(&self) -> u64 {
@@ -64,6 +64,8 @@ pub(super) struct Chains {
     section_count: usize,
     mean_sections: usize,
     peak: u64,
+    /// The shakes since the last gain or insertion.
+    failed_shakes: u32,
     work: usize,
 }
 
@@ -77,6 +79,7 @@ impl Chains {
             section_count: instance.section_count(),
             mean_sections: sections.div_ceil(instance.len().max(1)),
             peak: 0,
+            failed_shakes: 0,
             work: 0,
         }
     }
@@ -91,6 +94,10 @@ impl Chains {
 
     pub(super) fn peak(&self) -> u64 {
         self.peak
+    }
+
+    pub(super) fn failed_shakes(&self) -> u32 {
+        self.failed_shakes
     }
 
     /// All items must be placed.
@@ -117,6 +124,7 @@ impl Chains {
             }
         }
         waiting.extend(skipped.into_iter().rev());
+        self.failed_shakes = 0;
         self.apply(&moves);
     }
 
@@ -220,9 +228,9 @@ mod tests {
             let (inserted_peak, mut chains) = (chains.peak(), Chains::of(&instance, &in_random_order));
             let first_peak = chains.peak();
             assert!(inserted_peak < first_peak);
-            for round in 0..30 {
+            for _ in 0..30 {
                 let peak_before = chains.peak();
-                chains.shake(round % 2 == 1, &mut rng);
+                chains.shake(&mut rng);
                 assert!(chains.peak() <= peak_before);
                 assert_valid(&instance, chains.packing());
             }

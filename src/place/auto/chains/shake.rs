@@ -30,9 +30,11 @@ struct Window {
 }
 
 impl Chains {
-    /// The peak never rises. A kick first throws a large link of the longest chain somewhere else,
-    /// which single moves cannot do, as it takes many of them to make room.
-    pub(in crate::place::auto) fn shake(&mut self, with_kick: bool, rng: &mut ChaCha8Rng) {
+    /// The peak never rises. After a failure, a kick first throws a large link of the longest chain
+    /// somewhere else, which single moves cannot do, as it takes many of them to make room.
+    pub(in crate::place::auto) fn shake(&mut self, rng: &mut ChaCha8Rng) {
+        let with_kick = self.failed_shakes > 0;
+        self.failed_shakes += 1;
         let long = self.long_links(0.0, |_| true);
         let Some(centre) = self.choose_by_size(&long, rng) else { return };
         let centre = rng.random_range(self.link(centre).sections.clone());
@@ -44,8 +46,10 @@ impl Chains {
         let (merged, peak_before) = (self.merged(&window.sections, &found), self.peak);
         let before = std::mem::replace(&mut self.order, merged);
         self.measure();
-        // The window does not see chains that leave it and come back.
-        if self.peak > peak_before {
+        if self.peak < peak_before {
+            self.failed_shakes = 0;
+        } else if self.peak > peak_before {
+            // The window does not see chains that leave it and come back.
             self.order = before;
             self.measure();
         }
