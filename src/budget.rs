@@ -9,22 +9,15 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use crate::outcome::Stop;
-use crate::{Cost, Interrupt, Options};
+use crate::{Interrupt, Options, ProgressSink};
 
 /// Longer limits mean "no limit", and would overflow an `Instant`.
 const LONGEST_TIME_LIMIT: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 pub(crate) const MOST_THREADS: usize = 1024;
 /// Searches recurse once per decision. Untouched stack pages cost nothing.
 pub(crate) const WORKER_STACK_BYTES: usize = 256 << 20;
-
-/// How far a run has come.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Progress {
-    Gap { objective: Option<Cost>, lower_bound: Option<Cost> },
-    Layers { done: usize, total: usize },
-}
-
-pub(crate) type ProgressSink = Arc<dyn Fn(Progress) + Send + Sync>;
+/// Half of what a helper thread starts with, so that a sub-problem solved there stays on its stack.
+const LEAST_STACK_BYTES: usize = WORKER_STACK_BYTES / 16;
 
 /// A count of nodes or moves with a cap. What it spends is also charged to its parents.
 struct Work {
@@ -64,7 +57,7 @@ impl Budget {
             threads: options.threads.clamp(1, MOST_THREADS),
             seed: options.seed,
             interrupt: options.interrupt.clone(),
-            progress: None,
+            progress: options.progress.clone(),
         }
     }
 
@@ -192,18 +185,15 @@ impl Budget {
     }
 }
 
-/// Runs `task` on a thread with the stack that searches need, or here if the system refuses one.
-/// The error is the thread's panic.
-pub(crate) fn on_large_stack<T: Send>(task: impl Fn() -> T + Sync) -> thread::Result<T> {
-    thread::scope(|scope| {
-        match thread::Builder::new().stack_size(WORKER_STACK_BYTES).spawn_scoped(scope, &task) {
-            Ok(worker) => worker.join(),
-            Err(_) => Ok(task()),
-        }
-    })
+/// Runs `task` with the stack that searches need, whatever the caller's thread has.
+pub(crate) fn on_large_stack<T>(task: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(LEAST_STACK_BYTES, WORKER_STACK_BYTES, task)
 }
 
 /// Runs `task(0..count)`, starting them in order on up to `threads` threads.
+///
+/// The threads last for this call only. A pool such as rayon's would be gone in a forked process,
+/// where the next call would wait for it for ever.
 pub(crate) fn in_parallel<T: Send>(threads: usize, count: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
     let next = AtomicUsize::new(0);
     let work_through = || -> Vec<(usize, T)> {

@@ -6,8 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// How far apart, relatively, two real costs may be and still count as equal.
-pub(crate) const REAL_TOLERANCE: f64 = 1e-6;
+use crate::tolerance;
 
 /// An objective value or a bound on one. Less is better.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
@@ -45,7 +44,7 @@ impl Cost {
                 self.as_f64(),
                 other.as_f64(),
                 epsilon = 0.0,
-                max_relative = REAL_TOLERANCE
+                max_relative = tolerance::REAL_COST
             ),
         }
     }

@@ -10,6 +10,11 @@ pub(crate) fn of(choice: &impl Serialize) -> String {
     }
 }
 
+/// A name without its letter case and marks: `round-robin` and `RoundRobin` are the same.
+pub(crate) fn plain(name: &str) -> String {
+    name.chars().filter(|c| !matches!(c, '-' | '_' | ' ')).flat_map(char::to_lowercase).collect()
+}
+
 /// Implements `Display` for enums of unit variants, by their serialised names.
 macro_rules! display_as_in_json {
     ($($choice:ty),*) => {$(

@@ -1,29 +1,20 @@
 //! What a caller chooses for any planner: the engine, the limits and the seed.
 
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Cost;
+
 /// A way to find plans and bounds. [`Planner::engines`](crate::Planner::engines) lists a planner's.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    ValueEnum,
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Engine {
@@ -56,9 +47,62 @@ impl Interrupt {
         self.0.store(true, Ordering::Relaxed);
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn flag(&self) -> Arc<AtomicBool> {
+        Arc::clone(&self.0)
+    }
+
     /// Whether the flag has been raised.
     pub fn is_raised(&self) -> bool {
         self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Progress {
+    /// A better plan or bound was found.
+    Gap {
+        /// The cost of the best plan so far.
+        objective: Option<Cost>,
+        /// The greatest bound so far.
+        lower_bound: Option<Cost>,
+    },
+    /// One more of a network's distinct layers is done.
+    Layers {
+        /// How many are done.
+        done: usize,
+        /// How many there are.
+        total: usize,
+    },
+    /// One more of a suite's runs is done.
+    Runs {
+        /// How many are done, with those of an earlier call.
+        done: usize,
+        /// How many there are.
+        total: usize,
+    },
+}
+
+/// A function that is told of progress, from any of the run's threads.
+#[derive(Clone)]
+pub struct ProgressSink(Arc<dyn Fn(Progress) + Send + Sync>);
+
+impl ProgressSink {
+    /// The run waits for `report`, so it should be quick.
+    pub fn new(report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(report))
+    }
+
+    pub(crate) fn report(&self, progress: Progress) {
+        (self.0)(progress);
+    }
+}
+
+impl fmt::Debug for ProgressSink {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("ProgressSink")
     }
 }
 
@@ -78,6 +122,8 @@ pub struct Options {
     pub seed: u64,
     /// Stops the run when raised.
     pub interrupt: Interrupt,
+    /// Is told of progress; none by default.
+    pub progress: Option<ProgressSink>,
 }
 
 impl Default for Options {
@@ -89,6 +135,7 @@ impl Default for Options {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             seed: 0,
             interrupt: Interrupt::default(),
+            progress: None,
         }
     }
 }

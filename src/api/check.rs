@@ -1,45 +1,79 @@
-//! `tileplan check`: verifies a stored result from its file alone.
+//! Verifies a stored result from its file alone.
 
-use std::path::PathBuf;
+use std::fmt;
 
-use clap::Args;
 use serde::Deserialize;
 
-use super::{output, planners};
+use super::request::planner_named;
+use super::response::Response;
+use crate::budget::on_large_stack;
+use crate::driver::stored;
 use crate::formats::document;
-use crate::formats::source::Source;
-use crate::layers::Total;
+use crate::formats::input::Input;
 use crate::outcome::{FORMAT, require_known_format};
 use crate::report::{figure, printable};
-use crate::stored::{Stored, StoredLayers};
-use crate::{Error, Planner, Summary, Violation};
+use crate::{Error, Summary, Violation};
 
 const SCOPE: &str = "This check re-verifies the plan and its cost, not a solver's proof of the bound.";
 
-/// The summary of a result that passed, or why it failed.
-pub(crate) type Verdict = Result<Summary, Violation>;
-
-#[derive(Args, Debug)]
-#[command(after_help = "Example:\n  tileplan plan --output result.json\n  tileplan check result.json")]
-pub(super) struct Arguments {
-    /// A result that --json or --output wrote
-    result: PathBuf,
-    /// Print the verdict as JSON
-    #[arg(long)]
-    json: bool,
+/// What [`check`] found. `Display` gives the text that the command prints.
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    file: String,
+    /// A sentence for each result that passed.
+    passed: Result<Vec<String>, Violation>,
 }
 
-/// Checks a result of one problem.
-pub(crate) fn one<P: Planner>(text: &str) -> Result<Verdict, Error> {
-    let stored: Stored<P> = document::json(text)?;
-    Ok(stored.verify().map(|_| stored.summary))
+/// Verifies a result that a planner or `compare` wrote.
+///
+/// # Errors
+/// If it cannot be read as a result. A result that fails the check is a [`Verdict`].
+pub fn check(result: &Input) -> Result<Verdict, Error> {
+    let source = result.open()?;
+    let verdicts = on_large_stack(|| source.parse(verify))?;
+    let passed = verdicts.into_iter().map(|verdict| verdict.map(|summary| passed(&summary))).collect();
+    Ok(Verdict { file: source.name().into(), passed })
 }
 
-/// Checks a result with layers. `total` tells from a layer's problem how their objectives combine.
-pub(crate) fn layers<P: Planner>(text: &str, total: impl Fn(&P) -> Total) -> Result<Verdict, Error> {
-    let stored: StoredLayers<P> = document::json(text)?;
-    let total = stored.layers.first().map_or(Total::Sum, |layer| total(&layer.problem));
-    Ok(stored.verify(total).map(|_| stored.summary))
+impl Response {
+    /// Checks the result from its JSON, as [`check`] would check its file.
+    ///
+    /// # Errors
+    /// With the rule that it breaks.
+    pub fn check(&self) -> Result<(), Violation> {
+        let verdicts = on_large_stack(|| verify(&self.to_json()))?;
+        verdicts.into_iter().try_for_each(|verdict| verdict.map(drop))
+    }
+}
+
+impl Verdict {
+    /// Whether the result passed.
+    pub fn is_valid(&self) -> bool {
+        self.passed.is_ok()
+    }
+
+    /// Why it failed.
+    pub fn violation(&self) -> Option<&Violation> {
+        self.passed.as_ref().err()
+    }
+
+    /// The verdict as one line of JSON.
+    pub fn to_json(&self) -> String {
+        let violation = self.violation().map(Violation::to_string);
+        serde_json::json!({"format": FORMAT, "valid": self.is_valid(), "violation": violation, "scope": SCOPE})
+            .to_string()
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = |text: String| writeln!(f, "{}", printable(&format!("{}: {text}", self.file)));
+        match &self.passed {
+            Ok(sentences) => sentences.iter().try_for_each(|sentence| line(format!("passed: {sentence}")))?,
+            Err(violation) => line(format!("failed: {violation}"))?,
+        }
+        writeln!(f, "{SCOPE}")
+    }
 }
 
 #[derive(Deserialize)]
@@ -53,7 +87,7 @@ struct Heading<'a> {
 }
 
 /// Checks the text of any planner's result, or each of the results that `compare` printed.
-pub(crate) fn verify(text: &str) -> Result<Vec<Verdict>, Error> {
+fn verify(text: &str) -> Result<Vec<stored::Verdict>, Error> {
     let heading: Heading = document::json(text)?;
     if heading.results.is_empty() {
         return Ok(vec![verify_one(&heading, text)?]);
@@ -62,30 +96,10 @@ pub(crate) fn verify(text: &str) -> Result<Vec<Verdict>, Error> {
     texts.map(|text| verify_one(&document::json(text)?, text)).collect()
 }
 
-fn verify_one(heading: &Heading, text: &str) -> Result<Verdict, Error> {
+fn verify_one(heading: &Heading, text: &str) -> Result<stored::Verdict, Error> {
     require_known_format(heading.format)?;
-    let planner = planners::named(heading.planner.as_deref().unwrap_or_default())?;
+    let planner = planner_named(heading.planner.as_deref().unwrap_or_default())?;
     (planner.verify)(text)
-}
-
-/// Returns whether the check passed.
-pub(super) fn run(arguments: &Arguments) -> Result<bool, Error> {
-    let source = Source::read(&arguments.result)?;
-    let verdict: Result<Vec<_>, _> = source.parse(verify)?.into_iter().collect();
-    let violation = verdict.as_ref().err().map(Violation::to_string);
-    let text = match &verdict {
-        _ if arguments.json => {
-            serde_json::json!({"format": FORMAT, "valid": verdict.is_ok(), "violation": violation, "scope": SCOPE})
-                .to_string()
-        }
-        Ok(summaries) => {
-            let lines = summaries.iter().map(|summary| format!("{}: passed: {}\n", source.name(), passed(summary)));
-            lines.collect::<String>() + SCOPE
-        }
-        Err(violation) => format!("{}: failed: {violation}\n{SCOPE}", source.name()),
-    };
-    output::print_text(printable(&text) + "\n")?;
-    Ok(verdict.is_ok())
 }
 
 fn passed(summary: &Summary) -> String {

@@ -1,17 +1,18 @@
-//! What a planner's command provides, so that running, comparing and checking are written once.
+//! What a planner's request provides, so that running, comparing and checking are written once.
 
 use std::io::{self, Write};
-use std::path::Path;
 
 use schemars::{Schema, SchemaGenerator};
 use serde::Serialize;
 
-use super::check::Verdict;
+use super::format::Format;
 use crate::budget::Budget;
+use crate::driver::stored::Verdict;
+use crate::formats::input::Input;
 use crate::report::{Medium, Page, Picture};
-use crate::{Engine, Error, Options, Summary, milp};
+use crate::{Engine, Error, Summary, milp};
 
-/// The arguments of one planner, without the flags that all share.
+/// The request of one planner.
 pub(crate) trait Command {
     /// Checks the text of a stored result.
     fn verify(text: &str) -> Result<Verdict, Error>
@@ -19,32 +20,32 @@ pub(crate) trait Command {
         Self: Sized;
 
     /// The JSON Schema of the result.
-    fn schema(generator: &mut SchemaGenerator) -> Schema
+    fn result_schema(generator: &mut SchemaGenerator) -> Schema
     where
         Self: Sized;
 
-    /// Every path that [`Self::load`] may read, so that no output replaces one.
-    fn inputs(&self) -> Vec<&Path>;
+    /// Every input that [`Self::load`] may read, in the order in which a suite's records hash them.
+    fn inputs(&self) -> Vec<&Input>;
 
-    /// The extensions that `--output` takes beside `json`, `svg` and `html`.
-    fn own_formats(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// The files that the planner's own flags ask for, each with its flag's name, such as `histogram`.
-    fn side_files(&self) -> Vec<(&'static str, &Path)> {
+    /// Its formats beside JSON, SVG and HTML.
+    fn own_formats(&self) -> Vec<Format> {
         Vec::new()
     }
 
-    /// Lets the planner's own flags imply shared ones.
-    fn adjust(&self, _options: &mut Options) {}
+    /// Refuses settings that are missing or do not go together, without reading anything.
+    fn validate(&self) -> Result<(), Error>;
 
-    /// Reads the inputs. The time limit is already running.
+    /// The engine that runs when `auto` is asked for.
+    fn default_engine(&self) -> Engine {
+        Engine::Auto
+    }
+
+    /// Reads the inputs of a valid request.
     fn load(&self) -> Result<Box<dyn Job>, Error>;
 }
 
 /// Problems that are read and ready to solve.
-pub(crate) trait Job {
+pub(crate) trait Job: Send + Sync {
     /// The engines that `compare` runs.
     fn engines(&self) -> Vec<Engine>;
 
@@ -53,17 +54,13 @@ pub(crate) trait Job {
     fn integer_model(&self, budget: &Budget) -> Result<milp::Model, Error>;
 
     /// Adds what else `compare` shows for this planner to its page, and returns it as JSON fields.
-    fn compare_more(
-        &self,
-        _page: &mut Page,
-        _options: &Options,
-    ) -> Result<serde_json::Map<String, serde_json::Value>, Error> {
-        Ok(serde_json::Map::new())
+    fn compare_more(&self, _page: &mut Page) -> serde_json::Map<String, serde_json::Value> {
+        serde_json::Map::new()
     }
 }
 
 /// A finished run.
-pub(crate) trait Report {
+pub(crate) trait Report: Send + Sync {
     fn summary(&self) -> &Summary;
 
     /// The results of its layers, on each of which engines must agree too.
@@ -84,9 +81,9 @@ pub(crate) trait Report {
     /// `None` without a plan.
     fn picture(&self) -> Option<Picture>;
 
-    /// The contents for one of [`Command::own_formats`] or of the names in [`Command::side_files`].
+    /// The contents for one of [`Command::own_formats`].
     /// `None` if there is nothing to write, as without a plan.
-    fn file(&self, _kind: &str) -> Result<Option<Vec<u8>>, Error> {
+    fn file(&self, _format: Format) -> Result<Option<Vec<u8>>, Error> {
         Ok(None)
     }
 }
@@ -95,6 +92,8 @@ pub(crate) trait Report {
 pub(crate) trait Json {
     /// On one line, without a line end.
     fn write_json(&self, out: &mut dyn Write) -> io::Result<()>;
+
+    fn to_json(&self) -> String;
 }
 
 impl<T: Serialize> Json for T {
@@ -102,5 +101,9 @@ impl<T: Serialize> Json for T {
         let mut out = io::BufWriter::with_capacity(1 << 16, out);
         serde_json::to_writer(&mut out, self)?;
         out.flush()
+    }
+
+    fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("results have only text as keys")
     }
 }

@@ -1,69 +1,97 @@
-//! `tileplan compare`: every engine of a planner on one input.
+//! Every engine of a planner on one input.
 
-use std::io::{self, Write};
+use std::fmt;
+use std::path::Path;
 
-use super::flags::OutputFlags;
-use super::job::{Command, Report};
-use super::output::{self, format_of, write_file};
-use super::progress::Spinner;
-use super::solve;
+use itertools::Itertools;
+
+use super::format::Format;
+use super::prepared::Prepared;
+use super::response::Response;
 use crate::budget::Budget;
+use crate::formats::destination::write_file;
 use crate::outcome::{FORMAT, disagreements};
 use crate::report::{Cell, Page, Table, cells};
 use crate::{Error, Options};
 
-/// Returns whether the engines agree.
-pub(super) fn run(command: &dyn Command, options: &Options, flags: &OutputFlags) -> Result<bool, Error> {
-    if let Some((flag, _)) = command.side_files().first() {
-        return Err(Error::usage(format_args!("compare does not take --{flag}; run the planner itself")));
-    }
-    let mut files = Vec::new();
-    for path in &flags.output {
-        files.push((format_of("output of compare", path, &["json", "html"])?, path.as_path()));
-    }
-    solve::check_files(command, &files, flags)?;
-    let job = command.load()?;
-    solve::write_model(&*job, flags, options)?;
-
-    let mut reports = Vec::new();
-    for engine in job.engines() {
-        reports.push(job.run(engine, &Spinner::new(engine).watch(&Budget::new(options)))?);
-        if options.interrupt.is_raised() {
-            break;
-        }
-    }
-    let faults = faults(&reports);
-    let mut page = page(&reports, &faults);
-    let mut fields = job.compare_more(&mut page, options)?;
-    fields.insert("disagreements".into(), faults.clone().into());
-
-    let write_json = |out: &mut dyn Write| -> io::Result<()> {
-        write!(out, r#"{{"format":{FORMAT},"agree":{},"results":["#, faults.is_empty())?;
-        for (index, report) in reports.iter().enumerate() {
-            out.write_all(if index == 0 { b"" } else { b"," })?;
-            report.json().write_json(out)?;
-        }
-        write!(out, "]")?;
-        fields.iter().try_for_each(|(key, value)| write!(out, r#","{key}":{value}"#))?;
-        writeln!(out, "}}")
-    };
-    let save = |&(format, path): &(&str, _)| match format {
-        "json" => write_file(path, write_json),
-        _ => write_file(path, |out| out.write_all(page.to_html().as_bytes())),
-    };
-    let written: Vec<_> = files.iter().map(save).collect();
-    if flags.json {
-        output::print(write_json)?;
-    } else {
-        output::print_text(page.to_text())?;
-    }
-    written.into_iter().collect::<Result<(), _>>()?;
-    Ok(faults.is_empty())
+/// The results of every engine for one request. `Display` gives the text that the command prints.
+pub struct Comparison {
+    responses: Vec<Response>,
+    faults: Vec<String>,
+    page: Page,
+    /// What else the planner compares.
+    fields: serde_json::Map<String, serde_json::Value>,
 }
 
-fn faults(reports: &[Box<dyn Report>]) -> Vec<String> {
-    let wholes: Vec<_> = reports.iter().map(|report| report.summary()).collect();
-    let parts: Vec<_> = reports.iter().map(|report| report.parts()).collect();
+impl Prepared {
+    /// Runs every engine, each with the limits of `options`.
+    ///
+    /// # Errors
+    /// As [`Self::run`].
+    pub fn compare(&self, options: &Options) -> Result<Comparison, Error> {
+        let mut responses = Vec::new();
+        for engine in self.engines() {
+            responses.push(self.run_within(engine, &Budget::new(options))?);
+            if options.interrupt.is_raised() {
+                break;
+            }
+        }
+        let faults = faults(&responses);
+        let mut page = page(&responses, &faults);
+        let mut fields = self.job.compare_more(&mut page);
+        fields.insert("disagreements".into(), faults.clone().into());
+        Ok(Comparison { responses, faults, page, fields })
+    }
+}
+
+impl Comparison {
+    /// The formats that [`Self::save`] takes.
+    pub const FORMATS: [Format; 2] = [Format::Json, Format::Html];
+
+    /// Whether no bound is above any plan's cost, and no engine calls infeasible what another solved.
+    pub fn agree(&self) -> bool {
+        self.faults.is_empty()
+    }
+
+    /// One for each engine.
+    pub fn responses(&self) -> &[Response] {
+        &self.responses
+    }
+
+    /// All results as one line of JSON.
+    pub fn to_json(&self) -> String {
+        let results = self.responses.iter().map(Response::to_json).join(",");
+        let fields = self.fields.iter().map(|(key, value)| format!(r#""{key}":{value}"#)).join(",");
+        format!(r#"{{"format":{FORMAT},"agree":{},"results":[{results}],{fields}}}"#, self.agree())
+    }
+
+    /// A report in one file.
+    pub fn to_html(&self) -> String {
+        self.page.to_html()
+    }
+
+    /// Writes a file, whole or not at all.
+    ///
+    /// # Errors
+    /// For another format than [`Self::FORMATS`], or if the file cannot be written.
+    pub fn save(&self, format: Format, path: &Path) -> Result<(), Error> {
+        match format {
+            Format::Json => write_file(path, |out| writeln!(out, "{}", self.to_json())),
+            Format::Html => write_file(path, |out| out.write_all(self.to_html().as_bytes())),
+            other => Err(Error::usage(format_args!("a comparison cannot be written as {other}"))),
+        }
+    }
+}
+
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.page.to_text())
+    }
+}
+
+fn faults(responses: &[Response]) -> Vec<String> {
+    let wholes: Vec<_> = responses.iter().map(Response::summary).collect();
+    let parts: Vec<_> = responses.iter().map(Response::layers).collect();
     let in_part = |index: usize| {
         let results: Vec<_> = parts.iter().filter_map(|parts| parts.get(index).copied()).collect();
         let name = results[0].name.clone().unwrap_or_else(|| results[0].planner.clone());
@@ -73,8 +101,8 @@ fn faults(reports: &[Box<dyn Report>]) -> Vec<String> {
     (0..count).flat_map(in_part).chain(disagreements(&wholes)).collect()
 }
 
-fn page(reports: &[Box<dyn Report>], faults: &[String]) -> Page {
-    let summaries = || reports.iter().map(|report| report.summary());
+fn page(responses: &[Response], faults: &[String]) -> Page {
+    let summaries = || responses.iter().map(Response::summary);
     let (planner, unit) = summaries().next().map_or(("", ""), |first| (&first.planner, &first.unit));
     let mut table =
         Table::new(["engine", "status", "objective", "lower bound", "gap", "bound by", "work", "time"]);

@@ -1,96 +1,120 @@
 //! `tileplan critical-path`.
 
-use std::path::{Path, PathBuf};
+use std::fmt;
+use std::str::FromStr;
 
-use clap::{ArgGroup, Args};
-use schemars::{Schema, SchemaGenerator};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
 
-use super::check::{self, Verdict};
-use super::job::{Command, Job, Json, Report};
+use super::command::{Command, Job, Json, Report};
+use super::format::Format;
+use super::stored;
+use super::text::serde_as_text;
 use crate::budget::Budget;
 use crate::critical_path::{Grid, Layout, Messages, Model, Problem, Processes, Total};
+use crate::driver::planner::{self, Solver};
+use crate::driver::stored::Verdict;
 use crate::formats::critical_path::{self as formats, Conversion};
-use crate::formats::source::Source;
-use crate::planner::{self, Solver};
+use crate::formats::input::Input;
 use crate::report::{Medium, Page, Picture, critical_path as report};
 use crate::{Engine, Error, Outcome, Planner, Summary, milp};
 
-#[derive(Args, Debug)]
-#[command(
-    group = ArgGroup::new("processes").required(true).args(["grid", "ranks"]),
-    after_help = "Examples:\n  tileplan critical-path blocks.csv --grid 16x16 --histogram messages.csv\n  \
-                  tileplan critical-path matrix.mtx --factor --ranks 64 --layout grid --output layout.csv\n\n\
-                  Times are the model's, not a machine's."
-)]
-pub(crate) struct Arguments {
+/// Price and lay out a distributed triangular solve
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+pub struct CriticalPathRequest {
     /// A block CSV (col,row,rank,width,height) or a Matrix Market file
-    input: PathBuf,
+    pub input: Input,
     /// Process rows by process columns
-    #[arg(long, value_name = "RxC", value_parser = grid)]
-    grid: Option<Grid>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "RxC"))]
+    pub grid: Option<GridShape>,
     /// Choose the best grid of this many ranks
-    #[arg(long, value_name = "P")]
-    ranks: Option<u32>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "P"))]
+    pub ranks: Option<u32>,
     /// An allowed transport, built in or a file; may be repeated [default: all five built in]
-    #[arg(long, value_name = "NAME|FILE")]
-    transport: Vec<PathBuf>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME|FILE"))]
+    pub transport: Vec<Input>,
     /// The time to minimise
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
-    total: Total,
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true, default_value_t))]
+    pub total: Total,
     /// The owners that blocks may have
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
-    layout: Layout,
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true, default_value_t))]
+    pub layout: Layout,
     /// The formulas for messages
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
-    model: Model,
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true, default_value_t))]
+    pub model: Model,
     /// What counts as one message
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
-    messages: Messages,
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true, default_value_t))]
+    pub messages: Messages,
     /// The Matrix Market file is a matrix to factor symbolically, not the factor
-    #[arg(long)]
-    factor: bool,
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub factor: bool,
     /// The most columns in a supernode of a Matrix Market file [default: 128]
-    #[arg(long, value_name = "N")]
-    max_width: Option<u32>,
-    /// Write the number of messages of each size as CSV
-    #[arg(long, value_name = "FILE")]
-    histogram: Option<PathBuf>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub max_width: Option<u32>,
 }
 
-fn grid(text: &str) -> Result<Grid, &'static str> {
-    let sides = text.split_once(['x', 'X', '×', '*', ',']);
-    let sides =
-        sides.and_then(|(rows, cols)| Some(Grid::new(rows.trim().parse().ok()?, cols.trim().parse().ok()?)));
-    sides.ok_or("write process rows by process columns, each at least 1, as in 4x8")
+/// Process rows by process columns. It parses from `RxC`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GridShape(pub Grid);
+
+impl FromStr for GridShape {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let side = |text: &str| text.trim().parse().ok();
+        let sides = text.split_once(['x', 'X', '×', '*', ',']);
+        let grid = sides.and_then(|(rows, cols)| Some(Self(Grid::new(side(rows)?, side(cols)?))));
+        grid.ok_or_else(|| Error::usage("write process rows by process columns, each at least 1, as in 4x8"))
+    }
 }
 
-impl Command for Arguments {
+impl fmt::Display for GridShape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.0.rows, self.0.cols)
+    }
+}
+
+serde_as_text!(GridShape);
+
+impl CriticalPathRequest {
+    fn processes(&self) -> Result<Processes, Error> {
+        let (processes, flag) = match (self.grid, self.ranks) {
+            (Some(GridShape(grid)), None) => (Processes::Grid(grid), "--grid"),
+            (None, Some(ranks)) => (Processes::Ranks(ranks), "--ranks"),
+            _ => return Err(Error::usage("give either --grid or --ranks")),
+        };
+        processes.validate().map_err(|error| error.in_field(flag))?;
+        Ok(processes)
+    }
+}
+
+impl Command for CriticalPathRequest {
     fn verify(text: &str) -> Result<Verdict, Error> {
-        check::one::<Problem>(text)
+        stored::one::<Problem>(text)
     }
 
-    fn schema(generator: &mut SchemaGenerator) -> Schema {
+    fn result_schema(generator: &mut SchemaGenerator) -> Schema {
         generator.subschema_for::<Outcome<Problem>>()
     }
 
-    fn inputs(&self) -> Vec<&Path> {
-        self.transport.iter().chain([&self.input]).map(PathBuf::as_path).collect()
+    fn inputs(&self) -> Vec<&Input> {
+        self.transport.iter().chain([&self.input]).collect()
     }
 
-    fn own_formats(&self) -> &'static [&'static str] {
-        &["csv"]
+    fn own_formats(&self) -> Vec<Format> {
+        vec![Format::Csv, Format::Histogram]
     }
 
-    fn side_files(&self) -> Vec<(&'static str, &Path)> {
-        self.histogram.iter().map(|path| ("histogram", path.as_path())).collect()
+    fn validate(&self) -> Result<(), Error> {
+        self.input.require("an input")?;
+        self.processes().map(drop)
     }
 
     fn load(&self) -> Result<Box<dyn Job>, Error> {
-        let processes = self.grid.map_or(Processes::Ranks(self.ranks.unwrap_or(0)), Processes::Grid);
-        processes
-            .validate()
-            .map_err(|error| error.in_field(if self.grid.is_some() { "--grid" } else { "--ranks" }))?;
-        let (transports, source) = (formats::read_transports(&self.transport)?, Source::read(&self.input)?);
+        let processes = self.processes()?;
+        let (transports, source) = (formats::read_transports(&self.transport)?, self.input.open()?);
         let factor =
             formats::read_factor(&source, Conversion { factors: self.factor, max_width: self.max_width })?;
         let Self { total, layout, model, messages, .. } = *self;
@@ -142,12 +166,12 @@ impl Report for Solved {
         report::picture(&self.name, &self.outcome)
     }
 
-    fn file(&self, kind: &str) -> Result<Option<Vec<u8>>, Error> {
+    fn file(&self, format: Format) -> Result<Option<Vec<u8>>, Error> {
         let Outcome { problem, plan: Some(plan), metrics: Some(metrics), .. } = &self.outcome else {
             return Ok(None);
         };
-        let text = match kind {
-            "histogram" => formats::histogram_csv(&metrics.histogram),
+        let text = match format {
+            Format::Histogram => formats::histogram_csv(&metrics.histogram),
             _ => formats::layout_csv(
                 problem.factor.blocks(),
                 &problem.block_ranks(plan).map_err(Error::input)?,

@@ -1,75 +1,77 @@
 //! `tileplan map`.
 
-use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use clap::Args;
-use schemars::{Schema, SchemaGenerator};
-use serde::Deserialize;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
 
-use super::check::Verdict;
-use super::flags;
-use super::job::{Command, Job, Json, Report};
-use super::workload::{WorkloadFlags, select_layers};
+use super::command::{Command, Job, Json, Report};
+use super::format::Format;
+use super::stored;
+use super::workload::{WorkloadSettings, select_layers};
 use crate::budget::Budget;
+use crate::driver::layers::{Total, solve_layers};
+use crate::driver::stored::Verdict;
+use crate::driver::stored::{StoredLayers, verify_figures};
 use crate::formats::document;
+use crate::formats::input::Input;
 use crate::formats::map::plans::{self, GivenPlan};
 use crate::formats::map::write_mapping;
-use crate::formats::source::Source;
-use crate::layers::{Total, solve_layers};
+use crate::formats::number;
 use crate::map::network::{Network, Totals};
 use crate::map::{self, Hardware, Mapping, Objective, Plan, Problem, Spatial};
 use crate::report::{self, Medium, Page, Picture};
-use crate::stored::{StoredLayers, verify_figures};
 use crate::workload::Workload;
-use crate::{Engine, Error, Layers, Options, Planner, Summary, milp};
+use crate::{Engine, Error, Layers, Planner, Summary, milp};
 
-#[derive(Args, Debug)]
-#[command(after_help = "Examples:\n  \
-    tileplan map resnet18 --hardware systolic --mapping systolic\n  \
-    tileplan map model.onnx --hardware mine.yaml --objective edp --spatial search --output plans.yaml")]
-pub(crate) struct Arguments {
+/// Choose each layer's loop order and memory allocation
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+pub struct MapRequest {
     /// An ONNX file, ZigZag's workload YAML, or a built-in workload
-    workload: PathBuf,
+    pub workload: Input,
     /// ZigZag's hardware YAML, or a built-in accelerator
-    #[arg(long, value_name = "H")]
-    hardware: PathBuf,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "H"))]
+    pub hardware: Input,
     /// ZigZag's mapping YAML, or a built-in mapping [default: every axis is generated]
-    #[arg(long, value_name = "M")]
-    mapping: Option<PathBuf>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "M"))]
+    pub mapping: Option<Input>,
     /// Map only the layer of this name; may be repeated
-    #[arg(long, value_name = "NAME")]
-    layer: Vec<String>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
+    pub layer: Vec<String>,
     /// What to minimise
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
-    objective: Objective,
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true, default_value_t))]
+    pub objective: Objective,
     /// Keep every port busy for at most this many cycles in each layer
-    #[arg(long, value_name = "N", value_parser = flags::whole)]
-    max_port_cycles: Option<u64>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", value_parser = number::whole))]
+    pub max_port_cycles: Option<u64>,
     /// For --engine loma: merge prime factors until this many are left [default: 6]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    lpf_limit: Option<u32>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub lpf_limit: Option<u32>,
     /// Which unrollings to try
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
-    spatial: Spatial,
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true, default_value_t))]
+    pub spatial: Spatial,
     /// Cost the mappings of this JSON or YAML file, as --output writes them, in place of a search
-    #[arg(long, value_name = "PLAN", conflicts_with = "orderings")]
-    evaluate: Option<PathBuf>,
-    /// Save the energy, latency and utilization of each of LOMA's orderings as CSV; implies --engine loma
-    #[arg(long, value_name = "FILE")]
-    orderings: Option<PathBuf>,
-    /// Save the chosen unrollings and loop orders as a mapping file for ZigZag
-    #[arg(long, value_name = "FILE")]
-    write_mapping: Option<PathBuf>,
-    #[command(flatten)]
-    workload_flags: WorkloadFlags,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "PLAN"))]
+    pub evaluate: Option<Input>,
+    /// Keep the energy, latency and utilization of each of LOMA's orderings, for [`Format::Orderings`]
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub orderings: bool,
+    /// How to read a network
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub reading: WorkloadSettings,
 }
 
-impl Command for Arguments {
+impl Command for MapRequest {
     fn verify(text: &str) -> Result<Verdict, Error> {
         #[derive(Deserialize)]
         struct Figures {
             metrics: Option<serde_json::Value>,
+        }
+        if !stored::has_layers(text)? {
+            return stored::one::<Problem>(text);
         }
         let (stored, figures): (StoredLayers<Problem>, Figures) =
             (document::json(text)?, document::json(text)?);
@@ -82,34 +84,42 @@ impl Command for Arguments {
         Ok(verified.map(|()| stored.summary))
     }
 
-    fn schema(generator: &mut SchemaGenerator) -> Schema {
+    fn result_schema(generator: &mut SchemaGenerator) -> Schema {
         generator.subschema_for::<Network>()
     }
 
-    fn inputs(&self) -> Vec<&Path> {
+    fn inputs(&self) -> Vec<&Input> {
         let optional = self.mapping.iter().chain(&self.evaluate);
-        [&self.workload, &self.hardware].into_iter().chain(optional).map(PathBuf::as_path).collect()
+        [&self.workload, &self.hardware].into_iter().chain(optional).collect()
     }
 
-    fn own_formats(&self) -> &'static [&'static str] {
-        &["yaml"]
+    fn own_formats(&self) -> Vec<Format> {
+        [Format::Yaml, Format::Mapping]
+            .into_iter()
+            .chain(self.orderings.then_some(Format::Orderings))
+            .collect()
     }
 
-    fn side_files(&self) -> Vec<(&'static str, &Path)> {
-        let files = [("orderings", &self.orderings), ("write-mapping", &self.write_mapping)];
-        files.into_iter().filter_map(|(flag, path)| Some((flag, path.as_deref()?))).collect()
-    }
-
-    fn adjust(&self, options: &mut Options) {
-        if self.orderings.is_some() && options.engine == Engine::Auto {
-            options.engine = Engine::Loma;
+    fn validate(&self) -> Result<(), Error> {
+        self.workload.require("a workload")?;
+        self.hardware.require("--hardware")?;
+        if self.lpf_limit == Some(0) {
+            return Err(Error::usage("--lpf-limit must be 1 or more"));
         }
+        if self.orderings && self.evaluate.is_some() {
+            return Err(Error::usage("--evaluate cannot be used with --orderings"));
+        }
+        Ok(())
+    }
+
+    fn default_engine(&self) -> Engine {
+        if self.orderings { Engine::Loma } else { Engine::Auto }
     }
 
     fn load(&self) -> Result<Box<dyn Job>, Error> {
-        let mut workload = self.workload_flags.load(&self.workload)?;
-        let hardware = Hardware::read(&self.hardware)?;
-        let mapping = self.mapping.as_ref().map(Mapping::read).transpose()?.unwrap_or_default();
+        let mut workload = self.reading.load(&self.workload)?;
+        let hardware = Hardware::load(&self.hardware)?;
+        let mapping = self.mapping.as_ref().map(Mapping::load).transpose()?.unwrap_or_default();
         let mut notes = workload.notes.clone();
         notes.extend(
             workload.uncosted_note().into_iter().chain(mapping.unused_requests(&workload.layers, &hardware)),
@@ -120,11 +130,11 @@ impl Command for Arguments {
             (problem.objective, problem.spatial, problem.max_port_cycles) =
                 (self.objective, self.spatial, self.max_port_cycles);
             problem.lpf_limit = self.lpf_limit.unwrap_or(problem.lpf_limit);
-            problem.keeps_orderings = self.orderings.is_some();
+            problem.keeps_orderings = self.orderings;
         }
         let given = self
             .evaluate
-            .as_deref()
+            .as_ref()
             .map(|path| Given::read(path, &mut problems, self.mapping.is_none(), &mut notes));
         Ok(Box::new(MapJob {
             title: format!("{} on {}", workload.name, hardware.name()),
@@ -148,12 +158,12 @@ struct Given {
 impl Given {
     /// Drops the problems that the file has no plan for.
     fn read(
-        path: &Path,
+        input: &Input,
         problems: &mut Vec<(String, Problem)>,
         is_alone: bool,
         notes: &mut Vec<String>,
     ) -> Result<Self, Error> {
-        let source = Source::read(path)?;
+        let source = input.open()?;
         let (mut unused, mut plans, count) = (plans::read_plans(&source)?, Vec::new(), problems.len());
         let is_positional =
             unused.len() == count && (count == 1 || unused.iter().all(|given| given.layer_name.is_none()));
@@ -272,11 +282,11 @@ impl Report for MapReport {
         report::map::picture(&self.network.mapped.layers)
     }
 
-    fn file(&self, kind: &str) -> Result<Option<Vec<u8>>, Error> {
+    fn file(&self, format: Format) -> Result<Option<Vec<u8>>, Error> {
         let layers = &self.network.mapped.layers;
-        match kind {
-            "orderings" => plans::write_orderings(layers).map(Some),
-            "write-mapping" => Ok(write_mapping(layers)),
+        match format {
+            Format::Orderings => plans::write_orderings(layers).map(Some),
+            Format::Mapping => Ok(write_mapping(layers)),
             _ => Ok(plans::write_plans(layers)),
         }
     }

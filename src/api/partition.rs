@@ -1,101 +1,148 @@
 //! `tileplan partition`.
 
-use std::path::{Path, PathBuf};
+use std::fmt;
+use std::str::FromStr;
 
-use clap::{ArgGroup, Args};
 use itertools::Itertools;
-use schemars::{Schema, SchemaGenerator};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
 
-use super::check::{self, Verdict};
-use super::flags::whole;
-use super::job::{Command, Job, Json, Report};
-use super::workload::{DimFlags, select_layers};
+use super::command::{Command, Job, Json, Report};
+use super::stored;
+use super::text::serde_as_text;
+use super::workload::{OnnxSettings, select_layers};
 use crate::budget::Budget;
-use crate::layers::solve_layers;
+use crate::driver::layers::solve_layers;
+use crate::driver::planner::Solver;
+use crate::driver::stored::Verdict;
+use crate::formats::input::Input;
+use crate::formats::number;
 use crate::partition::{Constraints, Convolution, DEFAULT_MEMORY_PROPORTION, DataType, Objective};
 use crate::partition::{Problem, Target, TileOrder};
-use crate::planner::Solver;
 use crate::report::{self, Medium, Page, Picture, figure};
 use crate::{Engine, Error, Layers, Outcome, Planner, Summary, milp};
 
-#[derive(Args, Debug)]
-#[command(
-    group = ArgGroup::new("layers").args(["workload", "matmul"]).required(true),
-    allow_negative_numbers = true,
-    after_help = "Examples:\n  tileplan partition --matmul 512x512x512 --target mk2 --front --output front.svg\n  \
-                  tileplan partition resnet18 --target mk1 --memory-proportion 0.2"
-)]
-pub(crate) struct Arguments {
+/// Split convolutions and matmuls over tiles
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+pub struct PartitionRequest {
     /// An ONNX model, a workload in ZigZag's YAML, or a built-in workload
-    workload: Option<PathBuf>,
+    pub workload: Option<Input>,
     /// The product of an M by K matrix and a K by N one, instead of a workload
-    #[arg(long, value_name = "MxKxN", value_parser = matmul)]
-    matmul: Option<Convolution>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "MxKxN"))]
+    pub matmul: Option<Matmul>,
     /// This many independent products, as for the heads of an attention layer
-    #[arg(long, value_name = "N", value_parser = whole, conflicts_with = "workload")]
-    groups: Option<u64>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", value_parser = number::whole))]
+    pub groups: Option<u64>,
     /// Plan only the layers of this name; may be repeated
-    #[arg(long, value_name = "NAME", conflicts_with = "matmul")]
-    layer: Vec<String>,
-    #[command(flatten)]
-    dims: DimFlags,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
+    pub layer: Vec<String>,
+    /// How to read a network
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub reading: OnnxSettings,
     /// The machine: mk1, mk2 or a file like those that `tileplan models mk2` prints
-    #[arg(long, value_name = "NAME|FILE")]
-    target: PathBuf,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME|FILE"))]
+    pub target: Input,
     /// The tiles to plan for [default: the target's]
-    #[arg(long, value_name = "N", value_parser = whole)]
-    tiles: Option<u64>,
-    /// The share of a tile's memory for temporary data, up to 1; 0 asks for the least memory
-    #[arg(long, value_name = "P", default_value_t = DEFAULT_MEMORY_PROPORTION)]
-    memory_proportion: f64,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", value_parser = number::whole))]
+    pub tiles: Option<u64>,
+    /// The share of a tile's memory for temporary data, up to 1; 0 asks for the least memory [default: 0.6]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "P"))]
+    pub memory_proportion: Option<f64>,
     /// The temporary memory of a tile in bytes, instead of a proportion
-    #[arg(long, value_name = "BYTES", value_parser = whole, conflicts_with = "memory_proportion")]
-    memory_limit: Option<u64>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BYTES", value_parser = number::whole))]
+    pub memory_limit: Option<u64>,
     /// Where nothing fits, double the memory limit until something does, as Poplibs would
-    #[arg(long)]
-    relax: bool,
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub relax: bool,
     /// The type of inputs, weights and outputs
-    #[arg(long, value_enum, ignore_case = true, default_value_t = DataType::F16)]
-    dtype: DataType,
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true, default_value_t = DataType::F16))]
+    pub dtype: DataType,
     /// The type of partial sums
-    #[arg(long, value_enum, ignore_case = true, default_value_t = DataType::F32)]
-    partials: DataType,
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true, default_value_t = DataType::F32))]
+    pub partials: DataType,
     /// How parts are numbered onto tiles; only the standard order lets a bus share its inputs
-    #[arg(long, value_enum, ignore_case = true, default_value_t, value_name = "ORDER")]
-    tile_order: TileOrder,
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_enum, ignore_case = true, default_value_t, value_name = "ORDER")
+    )]
+    pub tile_order: TileOrder,
     /// What to minimise
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
-    objective: Objective,
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true, default_value_t))]
+    pub objective: Objective,
     /// The most cycles for each layer; the objective `tiles` needs it
-    #[arg(long, value_name = "N", value_parser = whole)]
-    max_cycles: Option<u64>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", value_parser = number::whole))]
+    pub max_cycles: Option<u64>,
     /// A JSON file that pins splits under Poplibs' constraint names, such as {"batchSplit": 2}
-    #[arg(long, value_name = "FILE")]
-    constraints: Option<PathBuf>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub constraints: Option<Input>,
     /// Also list every plan that no other beats in both cycles and memory
-    #[arg(long)]
-    front: bool,
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub front: bool,
 }
 
-fn matmul(text: &str) -> Result<Convolution, Error> {
-    let sizes = text.split(['x', 'X', '×', '*']).collect_tuple();
-    let (m, k, n) = sizes.ok_or_else(|| Error::usage("expected three sizes, such as 512x256x1024"))?;
-    Ok(Convolution::matmul(whole(m)?, whole(k)?, whole(n)?))
+impl Default for PartitionRequest {
+    fn default() -> Self {
+        Self {
+            workload: None,
+            matmul: None,
+            groups: None,
+            layer: Vec::new(),
+            reading: OnnxSettings::default(),
+            target: Input::default(),
+            tiles: None,
+            memory_proportion: None,
+            memory_limit: None,
+            relax: false,
+            dtype: DataType::F16,
+            partials: DataType::F32,
+            tile_order: TileOrder::default(),
+            objective: Objective::default(),
+            max_cycles: None,
+            constraints: None,
+            front: false,
+        }
+    }
 }
 
-impl Arguments {
+/// The product of an M by K matrix and a K by N one. It parses from `MxKxN`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Matmul(pub [u64; 3]);
+
+impl FromStr for Matmul {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let sizes = text.split(['x', 'X', '×', '*']).collect_tuple();
+        let (m, k, n) = sizes.ok_or_else(|| Error::usage("expected three sizes, such as 512x256x1024"))?;
+        Ok(Self([number::whole(m)?, number::whole(k)?, number::whole(n)?]))
+    }
+}
+
+impl fmt::Display for Matmul {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().format("x").fmt(f)
+    }
+}
+
+serde_as_text!(Matmul);
+
+impl PartitionRequest {
     /// The named layers of the workload or the one matmul, and what the user should know of them.
     fn layers(&self) -> Result<Loaded<Convolution>, Error> {
         let Some(path) = &self.workload else {
-            let layer = self.matmul.clone().ok_or_else(|| Error::usage("give a workload or --matmul"))?;
-            if !self.dims.is_empty() {
+            let Matmul([m, k, n]) = self.matmul.ok_or_else(|| Error::usage("give a workload or --matmul"))?;
+            let layer = Convolution::matmul(m, k, n);
+            if !self.reading.is_empty() {
                 return Err(Error::usage("--dim is for ONNX models, not for --matmul"));
             }
             let name = format!("{}x{}x{}", layer.field[0].output, layer.in_channels, layer.out_channels);
             let layers = vec![(name.clone(), layer.with_groups(self.groups.unwrap_or(1)))];
             return Ok(Loaded { name: format!("matmul {name}"), layers, notes: Vec::new() });
         };
-        let mut workload = self.dims.load(path)?;
+        let mut workload = self.reading.load(path)?;
         select_layers(&mut workload, &self.layer, path)?;
         let (layers, others): (Vec<_>, Vec<_>) = workload
             .layers
@@ -105,7 +152,7 @@ impl Arguments {
             })
             .partition_result();
         if layers.is_empty() {
-            return Err(Error::input("there is no convolution or matmul to split").in_file(path.display()));
+            return Err(Error::input("there is no convolution or matmul to split").in_file(path));
         }
         let mut notes = workload.notes.clone();
         notes.extend(workload.uncosted_note());
@@ -135,7 +182,9 @@ impl Arguments {
         };
         let problem = match self.memory_limit {
             Some(bytes) => Problem { memory_limit_bytes: Some(bytes), ..problem },
-            None => problem.with_memory_proportion(self.memory_proportion)?,
+            None => {
+                problem.with_memory_proportion(self.memory_proportion.unwrap_or(DEFAULT_MEMORY_PROPORTION))?
+            }
         };
         if self.objective == Objective::Tiles && problem.objective != Objective::Tiles {
             return Err(Error::usage(
@@ -147,31 +196,42 @@ impl Arguments {
     }
 }
 
-impl Command for Arguments {
+impl Command for PartitionRequest {
     fn verify(text: &str) -> Result<Verdict, Error> {
-        #[derive(serde::Deserialize)]
-        struct Outline {
-            layers: Option<serde::de::IgnoredAny>,
-        }
-        // The library's `solve` gives one layer's result by itself.
-        match crate::formats::document::json::<Outline>(text)?.layers {
-            Some(_) => check::layers(text, |problem: &Problem| problem.objective.total()),
-            None => check::one::<Problem>(text),
+        if stored::has_layers(text)? {
+            stored::layers(text, |problem: &Problem| problem.objective.total())
+        } else {
+            stored::one::<Problem>(text)
         }
     }
 
-    fn schema(generator: &mut SchemaGenerator) -> Schema {
+    fn result_schema(generator: &mut SchemaGenerator) -> Schema {
         generator.subschema_for::<Layers<Problem>>()
     }
 
-    fn inputs(&self) -> Vec<&Path> {
-        self.workload.iter().chain([&self.target]).chain(&self.constraints).map(PathBuf::as_path).collect()
+    fn inputs(&self) -> Vec<&Input> {
+        self.workload.iter().chain([&self.target]).chain(&self.constraints).collect()
+    }
+
+    fn validate(&self) -> Result<(), Error> {
+        self.target.require("--target")?;
+        let fault = match (&self.workload, self.matmul) {
+            (None, None) => "give a workload or --matmul",
+            (Some(_), Some(_)) => "a workload cannot be used with --matmul",
+            (Some(_), None) if self.groups.is_some() => "--groups cannot be used with a workload",
+            (None, Some(_)) if !self.layer.is_empty() => "--layer cannot be used with --matmul",
+            _ if self.memory_limit.is_some() && self.memory_proportion.is_some() => {
+                "--memory-limit cannot be used with --memory-proportion"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::usage(fault))
     }
 
     fn load(&self) -> Result<Box<dyn Job>, Error> {
-        let mut target = Target::read(&self.target)?;
+        let mut target = Target::load(&self.target)?;
         target.tiles = self.tiles.unwrap_or(target.tiles);
-        let constraints = self.constraints.as_ref().map(Constraints::read).transpose()?.unwrap_or_default();
+        let constraints = self.constraints.as_ref().map(Constraints::load).transpose()?.unwrap_or_default();
         let Loaded { name, layers, notes } = self.layers()?;
         let problems =
             layers.into_iter().map(|(name, layer)| Ok((name, self.problem(layer, &target, &constraints)?)));

@@ -1,52 +1,69 @@
 //! `tileplan plan`.
 
-use std::path::{Path, PathBuf};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
 
-use clap::Args;
-use schemars::{Schema, SchemaGenerator};
-
-use super::check::Verdict;
-use super::flags;
-use super::job::{Command, Job, Json, Report};
-use super::workload::WorkloadFlags;
+use super::command::{Command, Job, Json, Report};
+use super::format::Format;
+use super::workload::WorkloadSettings;
 use crate::budget::Budget;
+use crate::driver::stored::Verdict;
 use crate::formats::document;
+use crate::formats::input::Input;
 use crate::formats::map::{plans, write_mapping};
+use crate::formats::number;
 use crate::map::{Hardware, Mapping, Objective, Spatial};
 use crate::plan::check::StoredNetwork;
 use crate::plan::{self, Outcome, Problem};
 use crate::report::{self, Medium, Page, Picture};
 use crate::{Engine, Error, Summary, milp};
 
-#[derive(Args, Debug)]
-#[command(after_help = "Examples:\n  \
-    tileplan plan --output report.html\n  \
-    tileplan plan model.onnx --dim sequence_length=128 --hardware mine.yaml --output report.html\n  \
-    tileplan plan resnet18 --max-latency 3000000")]
-pub(crate) struct Arguments {
+const DEFAULT_WORKLOAD: &str = "resnet18";
+const DEFAULT_HARDWARE: &str = "systolic";
+
+/// Plan a whole network: loop orders, execution order and memory
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+pub struct PlanRequest {
     /// An ONNX file, ZigZag's workload YAML, or a built-in workload
-    #[arg(default_value = "resnet18")]
-    workload: PathBuf,
+    #[cfg_attr(feature = "cli", arg(default_value = DEFAULT_WORKLOAD))]
+    pub workload: Input,
     /// ZigZag's hardware YAML, or a built-in accelerator
-    #[arg(long, value_name = "H", default_value = "systolic")]
-    hardware: PathBuf,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "H", default_value = DEFAULT_HARDWARE))]
+    pub hardware: Input,
     /// ZigZag's mapping YAML, or a built-in mapping
-    #[arg(long, value_name = "M")]
-    mapping: Option<PathBuf>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "M"))]
+    pub mapping: Option<Input>,
     /// What to minimise [default: latency; with --max-latency, energy]
-    #[arg(long, value_enum, ignore_case = true)]
-    objective: Option<Objective>,
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true))]
+    pub objective: Option<Objective>,
     /// Which unrollings to try [default: given with --mapping, else search]
-    #[arg(long, value_enum, ignore_case = true)]
-    spatial: Option<Spatial>,
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true))]
+    pub spatial: Option<Spatial>,
     /// Find the least energy at which the whole network takes at most this long
-    #[arg(long, value_name = "CYCLES", value_parser = cycles)]
-    max_latency: Option<u64>,
-    /// Save the chosen unrollings and loop orders as a mapping file for ZigZag
-    #[arg(long, value_name = "FILE")]
-    write_mapping: Option<PathBuf>,
-    #[command(flatten)]
-    workload_flags: WorkloadFlags,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "CYCLES", value_parser = cycles))]
+    #[serde(deserialize_with = "deadline")]
+    #[schemars(with = "Option<String>")]
+    pub max_latency: Option<u64>,
+    /// How to read a network
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub reading: WorkloadSettings,
+}
+
+impl Default for PlanRequest {
+    fn default() -> Self {
+        Self {
+            workload: DEFAULT_WORKLOAD.into(),
+            hardware: DEFAULT_HARDWARE.into(),
+            mapping: None,
+            objective: None,
+            spatial: None,
+            max_latency: None,
+            reading: WorkloadSettings::default(),
+        }
+    }
 }
 
 /// A deadline is often a multiple of an earlier result, so a fraction is rounded down.
@@ -55,42 +72,48 @@ fn cycles(text: &str) -> Result<u64, Error> {
         |text: &str| text.split_once('.').is_some_and(|(whole, rest)| whole.len() <= 3 && rest.len() == 3);
     let fraction =
         text.parse().ok().filter(|&cycles: &f64| (0.0..1e18).contains(&cycles) && !is_grouped(text));
-    flags::whole(text).or_else(|error| fraction.map(|cycles| cycles as u64).ok_or(error))
+    number::whole(text).or_else(|error| fraction.map(|cycles| cycles as u64).ok_or(error))
 }
 
-impl Command for Arguments {
+fn deadline<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
+    let given = Option::<serde_json::Value>::deserialize(from)?;
+    let text = given.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from));
+    text.map(|text| cycles(&text)).transpose().map_err(serde::de::Error::custom)
+}
+
+impl Command for PlanRequest {
     fn verify(text: &str) -> Result<Verdict, Error> {
         let stored: StoredNetwork = document::json(text)?;
         Ok(stored.verify().map(|()| stored.summary))
     }
 
-    fn schema(generator: &mut SchemaGenerator) -> Schema {
+    fn result_schema(generator: &mut SchemaGenerator) -> Schema {
         generator.subschema_for::<Outcome>()
     }
 
-    fn inputs(&self) -> Vec<&Path> {
-        [&self.workload, &self.hardware].into_iter().chain(&self.mapping).map(PathBuf::as_path).collect()
+    fn inputs(&self) -> Vec<&Input> {
+        [&self.workload, &self.hardware].into_iter().chain(&self.mapping).collect()
     }
 
-    fn own_formats(&self) -> &'static [&'static str] {
-        &["yaml"]
+    fn own_formats(&self) -> Vec<Format> {
+        vec![Format::Yaml, Format::Mapping]
     }
 
-    fn side_files(&self) -> Vec<(&'static str, &Path)> {
-        self.write_mapping.iter().map(|path| ("write-mapping", path.as_path())).collect()
-    }
-
-    fn load(&self) -> Result<Box<dyn Job>, Error> {
+    fn validate(&self) -> Result<(), Error> {
         if self.max_latency.is_some()
             && self.objective.is_some_and(|objective| objective != Objective::Energy)
         {
             return Err(Error::usage("--max-latency minimises energy; leave out --objective"));
         }
-        let workload = self.workload_flags.load(&self.workload)?;
-        let hardware = Hardware::read(&self.hardware)?;
-        let mapping = self.mapping.as_ref().map(Mapping::read).transpose()?;
+        Ok(())
+    }
+
+    fn load(&self) -> Result<Box<dyn Job>, Error> {
+        let workload = self.reading.load(&self.workload)?;
+        let hardware = Hardware::load(&self.hardware)?;
+        let mapping = self.mapping.as_ref().map(Mapping::load).transpose()?;
         let problem = Problem::new(&workload, &hardware, mapping.as_ref());
-        let mut problem = problem.map_err(|error| error.in_file(self.workload.display()))?;
+        let mut problem = problem.map_err(|error| error.in_file(&self.workload))?;
         problem.objective = self.objective.unwrap_or(problem.objective);
         problem.spatial = self.spatial.unwrap_or(problem.spatial);
         problem.max_latency = self.max_latency;
@@ -145,8 +168,8 @@ impl Report for PlanReport {
         report::plan::picture(&self.outcome)
     }
 
-    fn file(&self, kind: &str) -> Result<Option<Vec<u8>>, Error> {
+    fn file(&self, format: Format) -> Result<Option<Vec<u8>>, Error> {
         let layers = &self.outcome.layers;
-        Ok(if kind == "write-mapping" { write_mapping(layers) } else { plans::write_plans(layers) })
+        Ok(if format == Format::Mapping { write_mapping(layers) } else { plans::write_plans(layers) })
     }
 }

@@ -1,23 +1,33 @@
-//! The one list of the planners' commands.
+//! The one list of the planners' requests.
 
-use clap::Subcommand;
-use schemars::{Schema, SchemaGenerator};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
 
-use super::check::Verdict;
-use super::job::Command;
-use super::{critical_path, map, partition, place, plan, schedule};
+use super::command::Command;
+use super::critical_path::CriticalPathRequest;
+use super::format::Format;
+use super::map::MapRequest;
+use super::partition::PartitionRequest;
+use super::place::PlaceRequest;
+use super::plan::PlanRequest;
+use super::schedule::ScheduleRequest;
 use crate::Error;
+use crate::driver::stored::Verdict;
 use crate::error::suggestion;
+use crate::formats::document;
+use crate::formats::input::Input;
 
-/// What is needed of a planner without its arguments.
+/// What is needed of a planner without a request.
 pub(crate) struct Entry {
     pub(crate) name: &'static str,
     pub(super) verify: fn(&str) -> Result<Verdict, Error>,
-    pub(super) schema: fn(&mut SchemaGenerator) -> Schema,
+    pub(super) result_schema: fn(&mut SchemaGenerator) -> Schema,
+    pub(super) request_schema: fn(&mut SchemaGenerator) -> Schema,
+    pub(super) parse: fn(serde_json::Value) -> Result<Request, Error>,
 }
 
 /// The planner that a file's `planner` field names, in any letter case.
-pub(super) fn named(name: &str) -> Result<&'static Entry, Error> {
+pub(crate) fn planner_named(name: &str) -> Result<&'static Entry, Error> {
     let plain = name.trim().to_lowercase().replace('_', "-");
     PLANNERS.iter().find(|planner| planner.name == plain).ok_or_else(|| {
         let choices = suggestion(name, PLANNERS.iter().map(|planner| planner.name));
@@ -26,31 +36,64 @@ pub(super) fn named(name: &str) -> Result<&'static Entry, Error> {
 }
 
 macro_rules! planners {
-    ($($name:literal, $variant:ident($arguments:ty), $about:literal;)*) => {
-        /// A planner with its own arguments.
-        #[derive(Subcommand)]
-        pub(crate) enum PlannerCommand {
-            $(#[command(name = $name, about = $about, long_about = None)] $variant(Box<$arguments>),)*
+    ($($name:literal, $variant:ident($request:ty);)*) => {
+        /// What to plan: a command's inputs and its own flags. In JSON, `planner` names the command and
+        /// the other keys are the flags without their dashes.
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(tag = "planner")]
+        #[non_exhaustive]
+        pub enum Request {
+            $(#[doc = concat!("`tileplan ", $name, "`.")] #[serde(rename = $name)] $variant($request),)*
         }
 
-        impl PlannerCommand {
+        impl Request {
+            /// The planner's command name.
+            pub fn planner(&self) -> &'static str {
+                match self {
+                    $(Self::$variant(_) => $name,)*
+                }
+            }
+
             pub(crate) fn command(&self) -> &dyn Command {
                 match self {
-                    $(Self::$variant(arguments) => &**arguments,)*
+                    $(Self::$variant(request) => request,)*
                 }
             }
         }
 
-        pub(crate) const PLANNERS: &[Entry] =
-            &[$(Entry { name: $name, verify: <$arguments>::verify, schema: <$arguments>::schema },)*];
+        $(impl From<$request> for Request {
+            fn from(request: $request) -> Self {
+                Self::$variant(request)
+            }
+        })*
+
+        pub(crate) const PLANNERS: &[Entry] = &[$(Entry {
+            name: $name,
+            verify: <$request>::verify,
+            result_schema: <$request>::result_schema,
+            request_schema: <$request>::json_schema,
+            parse: |value| document::typed(value).map(Request::$variant),
+        },)*];
     };
 }
 
 planners! {
-    "plan", Plan(plan::Arguments), "Plan a whole network: loop orders, execution order and memory";
-    "map", Map(map::Arguments), "Choose each layer's loop order and memory allocation";
-    "place", Place(place::Arguments), "Pack buffers with lifetimes into an arena";
-    "partition", Partition(partition::Arguments), "Split convolutions and matmuls over tiles";
-    "schedule", Schedule(schedule::Arguments), "Interleave instruction streams";
-    "critical-path", CriticalPath(critical_path::Arguments), "Price and lay out a distributed triangular solve";
+    "plan", Plan(PlanRequest);
+    "map", Map(MapRequest);
+    "place", Place(PlaceRequest);
+    "partition", Partition(PartitionRequest);
+    "schedule", Schedule(ScheduleRequest);
+    "critical-path", CriticalPath(CriticalPathRequest);
+}
+
+impl Request {
+    /// Every input that a run may read.
+    pub fn inputs(&self) -> Vec<&Input> {
+        self.command().inputs()
+    }
+
+    /// The formats in which its response can be written.
+    pub fn formats(&self) -> Vec<Format> {
+        [vec![Format::Json, Format::Svg, Format::Html], self.command().own_formats()].concat()
+    }
 }

@@ -1,93 +1,120 @@
 //! `tileplan schedule`.
 
-use std::path::{Path, PathBuf};
+use std::fmt;
+use std::str::FromStr;
 use std::sync::OnceLock;
 
-use clap::Args;
-use schemars::{Schema, SchemaGenerator};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
 
-use super::check::{self, Verdict};
-use super::flags;
-use super::job::{Command, Job, Json, Report};
+use super::command::{Command, Job, Json, Report};
+use super::format::Format;
+use super::stored;
+use super::text::serde_as_text;
 use crate::budget::Budget;
+use crate::driver::planner::{self, Solver};
+use crate::driver::stored::Verdict;
+use crate::formats::input::Input;
+use crate::formats::number;
 use crate::formats::schedule::{self as formats, Loaded};
-use crate::planner::{self, Solver};
 use crate::report::{Medium, Page, Picture, schedule as report};
 use crate::schedule::{CostFunction, Machine, Pairing, Problem, Scheduler};
-use crate::{Engine, Error, Options, Outcome, Planner, Summary, milp};
+use crate::{Engine, Error, Outcome, Planner, Summary, milp};
 
-#[derive(Args, Debug)]
-#[command(
-    after_help = "Examples:\n  tileplan schedule load.s multiply.s --machine gfx90a --output merged.s\n  \
-    tileplan schedule streams.json --streams copy,mma --output timeline.svg\n  \
-    tileplan schedule streams.json --engine greedy --scheduler cooperative --cost min-nops --explain\n\n\
-    Cycles are those of a model. Nothing runs on a GPU."
-)]
-pub(crate) struct Arguments {
+/// Interleave instruction streams
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+pub struct ScheduleRequest {
     /// Streams as JSON, or straight-line AMDGPU assembly with one stream a file
-    #[arg(required = true, value_name = "INPUT")]
-    inputs: Vec<PathBuf>,
+    #[cfg_attr(feature = "cli", arg(required = true, value_name = "INPUT"))]
+    pub inputs: Vec<Input>,
     /// The streams to merge, in this order [default: all]
-    #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
-    streams: Vec<String>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "A,B,C"))]
+    pub streams: Vec<String>,
     /// gfx90a, gfx942 or a machine file [default: the chip that the input names]
-    #[arg(long, value_name = "NAME|FILE")]
-    machine: Option<PathBuf>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME|FILE"))]
+    pub machine: Option<Input>,
     /// Replace the machine's figures for vector memory
-    #[arg(long, value_name = "LATENCY,CAPACITY", value_parser = figures)]
-    vmem: Option<(u32, u32)>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LATENCY,CAPACITY"))]
+    pub vmem: Option<MemoryFigures>,
     /// Replace the machine's figures for the local data share
-    #[arg(long, value_name = "LATENCY,CAPACITY", value_parser = figures)]
-    lds: Option<(u32, u32)>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LATENCY,CAPACITY"))]
+    pub lds: Option<MemoryFigures>,
     /// The greedy rule to follow, or to set the plan against: sequential, round-robin, random, priority or cooperative
-    #[arg(long, value_name = "S", default_value_t, value_parser = str::parse::<Scheduler>)]
-    scheduler: Scheduler,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "S", default_value_t, value_parser = str::parse::<Scheduler>))]
+    pub scheduler: Scheduler,
     /// Its cost: none, uniform, min-nops, wait-cnt-nop, linear-weighted, linear-weighted-simple or
     /// linear-weighted-simple-stream-k
-    #[arg(long, value_name = "C", default_value_t, value_parser = str::parse::<CostFunction>)]
-    cost: CostFunction,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "C", default_value_t, value_parser = str::parse::<CostFunction>))]
+    pub cost: CostFunction,
     /// Replace weights of the linear cost, from a file with rocRoller's keys or a built-in one
-    #[arg(long, value_name = "NAME|FILE")]
-    weights: Option<PathBuf>,
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME|FILE"))]
+    pub weights: Option<Input>,
     /// Show the greedy rule's ranking at each step
-    #[arg(long)]
-    explain: bool,
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub explain: bool,
 }
 
-fn figures(text: &str) -> Result<(u32, u32), Error> {
-    let (latency, capacity) =
-        text.split_once(',').ok_or_else(|| Error::usage("expected two numbers, such as 75,4"))?;
-    let figure = |text| flags::whole(text).map(|figure| figure.try_into().unwrap_or(u32::MAX));
-    Ok((figure(latency)?, figure(capacity)?))
+/// A memory's figures. They parse from `LATENCY,CAPACITY`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryFigures {
+    /// From an access's issue to its result.
+    pub latency_cycles: u32,
+    /// The accesses that can be under way at once.
+    pub capacity: u32,
 }
 
-impl Command for Arguments {
+impl FromStr for MemoryFigures {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let (latency, capacity) =
+            text.split_once(',').ok_or_else(|| Error::usage("expected two numbers, such as 75,4"))?;
+        let figure = |text| number::whole(text).map(|figure| figure.try_into().unwrap_or(u32::MAX));
+        Ok(Self { latency_cycles: figure(latency)?, capacity: figure(capacity)? })
+    }
+}
+
+impl fmt::Display for MemoryFigures {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{},{}", self.latency_cycles, self.capacity)
+    }
+}
+
+serde_as_text!(MemoryFigures);
+
+impl Command for ScheduleRequest {
     fn verify(text: &str) -> Result<Verdict, Error> {
-        check::one::<Problem>(text)
+        stored::one::<Problem>(text)
     }
 
-    fn schema(generator: &mut SchemaGenerator) -> Schema {
+    fn result_schema(generator: &mut SchemaGenerator) -> Schema {
         generator.subschema_for::<Outcome<Problem>>()
     }
 
-    fn inputs(&self) -> Vec<&Path> {
-        self.inputs.iter().chain(&self.machine).chain(&self.weights).map(PathBuf::as_path).collect()
+    fn inputs(&self) -> Vec<&Input> {
+        self.inputs.iter().chain(&self.machine).chain(&self.weights).collect()
     }
 
-    fn own_formats(&self) -> &'static [&'static str] {
-        &["s"]
+    fn own_formats(&self) -> Vec<Format> {
+        vec![Format::Assembly]
+    }
+
+    fn validate(&self) -> Result<(), Error> {
+        if self.inputs.is_empty() { Err(Error::usage("an input is required")) } else { Ok(()) }
     }
 
     fn load(&self) -> Result<Box<dyn Job>, Error> {
-        let paths: Vec<_> = self.inputs.iter().map(PathBuf::as_path).collect();
-        let machine = self.machine.as_ref().map(Machine::read).transpose()?;
-        let Loaded { mut problem, notes } = formats::read(&paths, machine, &self.streams)?;
+        let names: Vec<_> = self.streams.iter().flat_map(|list| list.split(',')).map(String::from).collect();
+        let machine = self.machine.as_ref().map(Machine::load).transpose()?;
+        let Loaded { mut problem, notes } = formats::read(&self.inputs, machine, &names)?;
         (problem.scheduler, problem.cost, problem.explain) = (self.scheduler, self.cost, self.explain);
         if let Some(path) = &self.weights {
             formats::replace_weights(&mut problem, path)?;
         }
         for (resource, figures) in [("vmem", self.vmem), ("lds", self.lds)] {
-            if let Some((latency_cycles, capacity)) = figures {
+            if let Some(MemoryFigures { latency_cycles, capacity }) = figures {
                 let changed = problem.machine.with_resource(resource, latency_cycles, capacity);
                 problem.machine = changed.map_err(|error| error.in_field(format_args!("--{resource}")))?;
             }
@@ -120,14 +147,10 @@ impl Job for Streams {
         self.problem.integer_model(budget)
     }
 
-    fn compare_more(
-        &self,
-        page: &mut Page,
-        _: &Options,
-    ) -> Result<serde_json::Map<String, serde_json::Value>, Error> {
-        let Some((pairings, summary)) = self.first_run.get() else { return Ok(serde_json::Map::new()) };
+    fn compare_more(&self, page: &mut Page) -> serde_json::Map<String, serde_json::Value> {
+        let Some((pairings, summary)) = self.first_run.get() else { return serde_json::Map::new() };
         report::add_pairings(page, pairings, summary);
-        Ok(serde_json::Map::from_iter([("greedy".into(), serde_json::json!(pairings))]))
+        serde_json::Map::from_iter([("greedy".into(), serde_json::json!(pairings))])
     }
 }
 
@@ -148,7 +171,7 @@ impl Report for Outcome<Problem> {
         report::timeline(self)
     }
 
-    fn file(&self, _: &str) -> Result<Option<Vec<u8>>, Error> {
+    fn file(&self, _: Format) -> Result<Option<Vec<u8>>, Error> {
         self.plan.as_ref().map(|plan| self.problem.to_assembly(plan).map(String::into_bytes)).transpose()
     }
 }

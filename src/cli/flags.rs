@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use clap::Args;
 
+use crate::api::text::seconds;
 use crate::budget::MOST_THREADS;
+use crate::formats::number::whole;
 use crate::{Engine, Interrupt, Options};
 
 #[derive(Args, Clone, Debug)]
@@ -37,6 +39,7 @@ impl SearchFlags {
             threads: self.threads.map_or(Options::default().threads, |threads| threads as usize),
             seed: self.seed,
             interrupt: interrupt.clone(),
+            progress: None,
         }
     }
 }
@@ -53,16 +56,4 @@ pub(crate) struct OutputFlags {
     /// Write the integer model as .lp or .mps
     #[arg(long, value_name = "FILE")]
     pub(crate) write_model: Option<PathBuf>,
-}
-
-/// For `value_parser`: a whole number in any spelling that files may use.
-pub(crate) fn whole(text: &str) -> Result<u64, crate::Error> {
-    crate::formats::number::whole(text)
-}
-
-/// For `value_parser`: seconds, with or without `s`. `inf` means no limit.
-pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.trim().trim_end_matches('s').parse().ok().filter(|&seconds: &f64| seconds >= 0.0);
-    let seconds = seconds.ok_or("expected a number of seconds, 0 or more")?;
-    Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }

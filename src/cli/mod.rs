@@ -2,35 +2,27 @@
 
 mod bench;
 mod check;
-mod compare;
-mod critical_path;
 mod flags;
-mod job;
-mod map;
 mod models;
 mod output;
-mod partition;
-mod place;
-mod plan;
 mod planners;
 mod progress;
-mod schedule;
-mod schema;
+mod signals;
 mod solve;
-mod workload;
 
 use std::process::ExitCode;
 
+use clap::builder::PossibleValuesParser;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::flags::{OutputFlags, SearchFlags};
-use self::planners::{PLANNERS, PlannerCommand};
-use crate::budget::on_large_stack;
-use crate::{Error, Interrupt, Options};
+use self::planners::PlannerCommand;
+use self::signals::Signals;
+use crate::api::request::PLANNERS;
+use crate::{Error, Interrupt, Options, api};
 
 const NO_PLAN: u8 = 1;
 const BAD_INPUT: u8 = 2;
-const INTERRUPTED: u8 = 130;
 
 /// Checked plans, lower bounds and optimality proofs for accelerators and their compilers.
 #[derive(Parser)]
@@ -64,7 +56,12 @@ enum Action {
     /// List the built-in workloads and machines, or print one
     Models(models::Arguments),
     /// Print the JSON Schema of results
-    Schema(schema::Arguments),
+    #[command(after_help = "Example:\n  tileplan schema place > place.schema.json")]
+    Schema {
+        /// Only this planner's result
+        #[arg(value_parser = PossibleValuesParser::new(PLANNERS.iter().map(|planner| planner.name)))]
+        planner: Option<String>,
+    },
     /// Print shell completions
     #[command(
         after_help = "Example:\n  tileplan completions bash > ~/.local/share/bash-completion/completions/tileplan"
@@ -91,26 +88,16 @@ fn definition() -> clap::Command {
 /// Runs `tileplan` on the process's arguments.
 pub fn run_command_line() -> ExitCode {
     let matches = definition().get_matches();
-    let interrupt = Interrupt::default();
-    let flag = interrupt.clone();
-    // Without a handler Ctrl-C still ends the process; only the best plan so far is lost.
-    _ = ctrlc::set_handler(move || {
-        if flag.is_raised() {
-            std::process::exit(INTERRUPTED.into());
-        }
-        flag.raise();
-    });
-    let ended = on_large_stack(|| dispatch(&matches, &interrupt))
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    let signals = Signals::listen();
+    let ended = dispatch(&matches, &signals.interrupt);
     if let Err(error) = &ended {
         output::tell(format_args!("error: {error}"));
     }
-    ExitCode::from(match ended {
-        _ if interrupt.is_raised() => INTERRUPTED,
+    ExitCode::from(signals.exit_code().unwrap_or(match ended {
         Ok(true) => 0,
         Ok(false) => NO_PLAN,
         Err(_) => BAD_INPUT,
-    })
+    }))
 }
 
 fn dispatch(matches: &clap::ArgMatches, interrupt: &Interrupt) -> Result<bool, Error> {
@@ -120,19 +107,27 @@ fn dispatch(matches: &clap::ArgMatches, interrupt: &Interrupt) -> Result<bool, E
     let outputs = || OutputFlags::from_arg_matches(innermost).map_err(Error::usage);
     let options = |planner: &PlannerCommand| -> Result<Options, Error> {
         let mut options = search()?.options(interrupt);
-        planner.command().adjust(&mut options);
+        options.time_limit = planner.time_limit().unwrap_or(options.time_limit);
         Ok(options)
     };
     match Cli::from_arg_matches(matches).map_err(Error::usage)?.action {
-        Action::Solve(planner) => solve::run(planner.command(), &options(&planner)?, &outputs()?),
+        Action::Solve(planner) => {
+            let options = options(&planner)?;
+            solve::run(planner, &options, &outputs()?)
+        }
         Action::Compare { .. } if search()?.engine.is_some() => {
             Err(Error::usage("compare runs every engine; leave out --engine"))
         }
-        Action::Compare { planner } => compare::run(planner.command(), &options(&planner)?, &outputs()?),
+        Action::Compare { planner } => {
+            let options = options(&planner)?;
+            solve::compare(planner, &options, &outputs()?)
+        }
         Action::Check(arguments) => check::run(&arguments),
-        Action::Bench(arguments) => bench::run(&arguments, interrupt),
-        Action::Models(arguments) => models::run(&arguments),
-        Action::Schema(arguments) => schema::run(&arguments),
+        Action::Bench(arguments) => bench::run(arguments, interrupt),
+        Action::Models(arguments) => models::run(&arguments).map(|()| true),
+        Action::Schema { planner } => {
+            output::print_text(format_args!("{:#}\n", api::schema(planner.as_deref())?)).map(|()| true)
+        }
         Action::Completions { shell } => {
             // The generator panics on a closed pipe, so it writes to memory.
             let mut script = Vec::new();

@@ -1,12 +1,11 @@
 //! A line of progress on standard error, on a terminal only.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::budget::{Budget, Progress};
 use crate::report::figure;
+use crate::{Options, Progress, ProgressSink};
 
 /// Clears its line when dropped.
 pub(crate) struct Spinner(ProgressBar);
@@ -23,13 +22,14 @@ impl Spinner {
         Self(bar)
     }
 
-    /// The same budget, reporting here.
-    pub(crate) fn watch(&self, budget: &Budget) -> Budget {
+    /// The same options, reporting here.
+    pub(crate) fn watch(&self, options: &Options) -> Options {
         if self.0.is_hidden() {
-            return budget.clone();
+            return options.clone();
         }
         let bar = self.0.clone();
-        budget.with_progress(Some(Arc::new(move |progress| bar.set_message(describe(progress)))))
+        let sink = ProgressSink::new(move |progress| bar.set_message(describe(progress)));
+        Options { progress: Some(sink), ..options.clone() }
     }
 }
 
@@ -46,5 +46,6 @@ fn describe(progress: Progress) -> String {
             format!("best {}, bound {}", shown(objective), shown(lower_bound))
         }
         Progress::Layers { done, total } => format!("{done} of {total} distinct layers"),
+        Progress::Runs { done, total } => format!("{done} of {total} runs"),
     }
 }

@@ -1,90 +1,93 @@
-//! Runs one planner with one engine, and hands out the result.
+//! Runs a planner with one engine or with all, and hands out the result.
 
-use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::flags::OutputFlags;
-use super::job::{Command, Job, Report};
-use super::output::{self, format_of, write_file};
+use super::output;
+use super::planners::PlannerCommand;
 use super::progress::Spinner;
-use crate::budget::Budget;
-use crate::milp::ModelFormat;
-use crate::report::Medium;
+use crate::api::prepared::model_format;
+use crate::api::{Comparison, Format, Input, Prepared, Request};
+use crate::formats::destination::check_destinations;
 use crate::{Error, Options};
 
-const SHARED_FORMATS: [&str; 3] = ["json", "svg", "html"];
-
 /// Returns whether there is a plan within what was asked for.
-pub(super) fn run(command: &dyn Command, options: &Options, flags: &OutputFlags) -> Result<bool, Error> {
-    let budget = Budget::new(options);
-    let formats = [&SHARED_FORMATS, command.own_formats()].concat();
-    let mut files = command.side_files();
-    for path in &flags.output {
-        files.push((format_of("output", path, &formats)?, path));
-    }
-    check_files(command, &files, flags)?;
+pub(super) fn run(planner: PlannerCommand, options: &Options, flags: &OutputFlags) -> Result<bool, Error> {
+    let (request, side_files) = planner.into_request();
+    let mut files: Vec<_> = side_files.into_iter().map(|file| (file.format, file.path)).collect();
+    files.extend(by_extension(&flags.output, &request.formats())?);
+    check_files(&request, &files, flags)?;
 
     let spinner = Spinner::new(options.engine);
-    let job = command.load()?;
-    write_model(&*job, flags, options)?;
-    let report = job.run(options.engine, &spinner.watch(&budget))?;
+    let prepared = Prepared::new(&request)?;
+    let response = prepared.run(&spinner.watch(options))?;
     drop(spinner);
 
-    // One output that fails must not cost the user the others.
-    let written: Vec<_> = files.iter().map(|(kind, path)| save(&*report, kind, path)).collect();
-    if flags.json {
-        output::print(|out| write_result(&*report, out))?;
-    } else {
-        output::print_text(report.page(Medium::Terminal).to_text())?;
-    }
-    written.into_iter().collect::<Result<(), _>>()?;
-    Ok(report.is_success())
-}
-
-pub(super) fn check_files(
-    command: &dyn Command,
-    files: &[(&str, &Path)],
-    flags: &OutputFlags,
-) -> Result<(), Error> {
-    let model = flags.write_model.as_deref();
-    model.map(model_format).transpose()?;
-    let outputs: Vec<_> = files.iter().map(|&(_, path)| path).chain(model).collect();
-    output::check_destinations(&outputs, &command.inputs())
-}
-
-fn model_format(path: &Path) -> Result<ModelFormat, Error> {
-    let format = format_of("write-model", path, &["lp", "mps"])?;
-    Ok(if format == "lp" { ModelFormat::Lp } else { ModelFormat::Mps })
-}
-
-pub(super) fn write_model(job: &dyn Job, flags: &OutputFlags, options: &Options) -> Result<(), Error> {
-    let Some(path) = &flags.write_model else {
-        return Ok(());
-    };
-    let (format, model) = (model_format(path)?, job.integer_model(&Budget::new(options))?);
-    write_file(path, |out| model.write(format, out))
-}
-
-fn write_result(report: &dyn Report, out: &mut dyn Write) -> std::io::Result<()> {
-    report.json().write_json(out)?;
-    writeln!(out)
-}
-
-fn save(report: &dyn Report, kind: &str, path: &Path) -> Result<(), Error> {
-    let contents = match kind {
-        "json" => return write_file(path, |out| write_result(report, out)),
-        "html" => Some(report.page(Medium::Html).to_html().into_bytes()),
-        "svg" => report.picture().map(|picture| format!("{picture}\n").into_bytes()),
-        own => report.file(own).map_err(|error| error.in_file(path.display()))?,
-    };
-    match contents {
-        Some(contents) => write_file(path, |out| out.write_all(&contents)),
-        None => {
+    let save = |(format, path): &(Format, PathBuf)| {
+        if !response.save(*format, path)? {
             output::tell(format_args!(
                 "{}: not written, since there is no plan to put in it",
                 path.display()
             ));
-            Ok(())
         }
+        Ok(())
+    };
+    // One output that fails must not cost the user the others.
+    let mut written: Vec<_> = files.iter().map(save).collect();
+    written.push(if flags.json {
+        output::print(|out| response.write_json(out))
+    } else {
+        output::print_text(&response)
+    });
+    written.push(write_model(&prepared, flags, options));
+    written.into_iter().collect::<Result<(), _>>()?;
+    Ok(response.is_success())
+}
+
+/// Returns whether the engines agree.
+pub(super) fn compare(
+    planner: PlannerCommand,
+    options: &Options,
+    flags: &OutputFlags,
+) -> Result<bool, Error> {
+    let (request, side_files) = planner.into_request();
+    if let Some(file) = side_files.first() {
+        return Err(Error::usage(format_args!(
+            "compare does not take --{}; run the planner itself",
+            file.flag
+        )));
     }
+    let files = by_extension(&flags.output, &Comparison::FORMATS)?;
+    check_files(&request, &files, flags)?;
+
+    let spinner = Spinner::new("compare");
+    let prepared = Prepared::new(&request)?;
+    let comparison = prepared.compare(&spinner.watch(options))?;
+    drop(spinner);
+
+    let mut written: Vec<_> = files.iter().map(|(format, path)| comparison.save(*format, path)).collect();
+    written.push(if flags.json {
+        output::print_text(comparison.to_json() + "\n")
+    } else {
+        output::print_text(&comparison)
+    });
+    written.push(write_model(&prepared, flags, options));
+    written.into_iter().collect::<Result<(), _>>()?;
+    Ok(comparison.agree())
+}
+
+pub(super) fn by_extension(paths: &[PathBuf], choices: &[Format]) -> Result<Vec<(Format, PathBuf)>, Error> {
+    paths.iter().map(|path| Ok((Format::of_path(path, choices)?, path.clone()))).collect()
+}
+
+fn check_files(request: &Request, files: &[(Format, PathBuf)], flags: &OutputFlags) -> Result<(), Error> {
+    let model = flags.write_model.as_deref();
+    model.map(model_format).transpose()?;
+    let outputs: Vec<_> = files.iter().map(|(_, path)| path.as_path()).chain(model).collect();
+    let inputs: Vec<&Path> = request.inputs().into_iter().filter_map(Input::path).collect();
+    check_destinations(&outputs, &inputs)
+}
+
+fn write_model(prepared: &Prepared, flags: &OutputFlags, options: &Options) -> Result<(), Error> {
+    flags.write_model.iter().try_for_each(|path| prepared.save_integer_model(path, options))
 }

@@ -8,7 +8,7 @@ use super::field::Field;
 use super::swap::{LAST_MOVES_PER_BLOCK, Race};
 use super::{Layout, Problem, cyclic, search};
 use crate::Error;
-use crate::run::Run;
+use crate::driver::run::Run;
 
 /// Annealing's moves for each block, and then the exact search's nodes.
 const OPENING: [(u64, u64); 2] = [(20, 1_000_000), (2_000, 6_000_000)];

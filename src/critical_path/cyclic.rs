@@ -4,7 +4,7 @@ use super::Problem;
 use super::metrics::CyclicTime;
 use super::price::NS_PER_S;
 use super::scenario::Scenario;
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Error};
 
 /// Times this close, relatively, are tied, and the earlier grid and transport win.

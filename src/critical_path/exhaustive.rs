@@ -5,7 +5,7 @@ use super::price::NS_PER_S;
 use super::scenario::{Owners, Scenario};
 use super::{Layout, Problem, cyclic};
 use crate::budget::Meter;
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Error};
 
 /// Pricing this many blocks counts as one node, so that the clock is read often enough.

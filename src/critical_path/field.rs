@@ -6,7 +6,7 @@ use super::bound::Floors;
 use super::price::NS_PER_S;
 use super::scenario::Scenario;
 use super::{Grid, Layout, Problem, Transport, cyclic};
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Error};
 
 /// A plan must gain this share of the time to count as better. It is far above the rounding of

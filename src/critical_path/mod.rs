@@ -49,8 +49,8 @@ pub use problem::{Grid, Layout, Messages, Model, Plan, Problem, Processes, Total
 pub use transport::Transport;
 
 use crate::budget::Budget;
-use crate::planner::{EngineFn, Solver};
-use crate::run::Run;
+use crate::driver::planner::{EngineFn, Solver};
+use crate::driver::run::Run;
 use crate::{BoundBy, Checked, Engine, Error, Options, Outcome, Planner, Violation};
 
 /// Chooses the grid, the transport and the layout, as far as the problem leaves them open.
@@ -58,7 +58,7 @@ use crate::{BoundBy, Checked, Engine, Error, Options, Outcome, Planner, Violatio
 /// # Errors
 /// If the problem is malformed or past a limit, or the engine is not one of this planner's.
 pub fn solve(problem: Problem, options: &Options) -> Result<Outcome<Problem>, Error> {
-    crate::planner::solve(problem, options)
+    crate::driver::planner::solve(problem, options)
 }
 
 impl Planner for Problem {

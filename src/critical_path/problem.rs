@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use clap::ValueEnum;
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -112,7 +111,8 @@ impl Processes {
 macro_rules! choices {
     ($($(#[$doc:meta])* $name:ident as $schema:literal { $($variants:tt)* })*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
         #[serde(rename_all = "kebab-case")]
         #[schemars(rename = $schema)]
         #[non_exhaustive]
@@ -127,7 +127,8 @@ choices! {
     Total as "SolveTotal" {
         /// Each level computes, then communicates.
         #[default]
-        #[value(alias = "no_overlap")]
+        #[serde(alias = "no_overlap")]
+#[cfg_attr(feature = "cli", value(alias = "no_overlap"))]
         NoOverlap,
         /// Each level takes the longer of its compute and its communication.
         Overlap,

@@ -8,8 +8,9 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::budget::{Budget, Progress, in_parallel};
-use crate::planner::{Attempt, Solver};
+use crate::budget::{Budget, in_parallel};
+use crate::driver::planner::{Attempt, Solver};
+use crate::options::Progress;
 use crate::{Cost, Engine, Error, Outcome, Planner, Status, Stop, Summary};
 
 /// A layer that ran out of time starts again only with this many times its earlier share.
@@ -85,7 +86,7 @@ pub(crate) fn solve_layers<P: Solver>(
     budget: &Budget,
 ) -> Result<Layers<P>, Error> {
     let started = Instant::now();
-    crate::planner::engine_fn::<P>(engine)?;
+    crate::driver::planner::engine_fn::<P>(engine)?;
     let (mut distinct, mut shape_of) = (Vec::new(), vec![0; named_problems.len()]);
     for positions in equal_layers(named_problems.iter().map(|(_, problem)| problem))? {
         positions.iter().for_each(|&position| shape_of[position] = distinct.len());
@@ -148,9 +149,9 @@ fn advance_all<P: Solver>(shapes: Vec<&mut Shape<P>>, budget: &Budget) -> Result
             .with_threads(budget.threads() / total)
             .with_progress(budget.progress().filter(|_| total == 1).cloned());
         let advanced = shape.attempt.advance(&own);
-        if let Some(report) = budget.progress() {
+        if let Some(sink) = budget.progress() {
             let done = done.fetch_add(1, Relaxed) + 1;
-            report(Progress::Layers { done, total });
+            sink.report(Progress::Layers { done, total });
         }
         advanced.map_err(|error| in_layer(error, &shape.name))
     };

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::budget::Budget;
-use crate::run::{Findings, Run};
+use crate::budget::{Budget, on_large_stack};
+use crate::driver::run::{Findings, Run};
 use crate::{Cost, Engine, Error, Options, Outcome, Violation, error, milp};
 
 /// Keeps [`Planner`] to this crate, so that it can grow.
@@ -92,6 +92,12 @@ pub(crate) trait Solver: Planner {
     /// Raises the bounds that need no engine, or proves a plain conflict.
     fn prepare(run: &Run<Self>) -> Result<(), Error>;
 
+    /// Raises the greatest bound, or proves the conflict, that any engine of any release credits to a
+    /// formula. `check` refutes a stored `formula` claim that goes beyond it.
+    fn apply_formulas(run: &Run<Self>) -> Result<(), Error> {
+        Self::prepare(run)
+    }
+
     /// The model that `--write-model` writes.
     fn integer_model(&self, budget: &Budget) -> Result<milp::Model, Error>;
 }
@@ -117,6 +123,19 @@ pub(crate) fn solve_within<P: Solver>(
 ) -> Result<Outcome<P>, Error> {
     let mut attempt = Attempt::new(problem, engine)?;
     attempt.advance(budget)?;
+    Ok(attempt.finish())
+}
+
+/// Checks and bounds without an engine: `look` hands in the plan that is given, and whatever bounds
+/// it can find.
+pub(crate) fn assess<P: Solver>(
+    problem: P,
+    engine: Engine,
+    budget: &Budget,
+    look: impl FnOnce(&Run<P>) -> Result<(), Error>,
+) -> Result<Outcome<P>, Error> {
+    let mut attempt = Attempt::new(problem, engine)?;
+    attempt.take_turn(budget, look)?;
     Ok(attempt.finish())
 }
 
@@ -147,15 +166,25 @@ impl<P: Solver> Attempt<P> {
     }
 
     pub(crate) fn advance(&mut self, budget: &Budget) -> Result<(), Error> {
+        let is_first_turn = !std::mem::replace(&mut self.prepared, true);
+        let engine = engine_fn::<P>(self.engine)?;
+        self.take_turn(budget, |run| {
+            if is_first_turn {
+                P::prepare(run)?;
+            }
+            if run.is_infeasible() { Ok(()) } else { engine(run) }
+        })
+    }
+
+    fn take_turn(
+        &mut self,
+        budget: &Budget,
+        work: impl FnOnce(&Run<P>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let started = Instant::now();
         let budget = budget.with_work_cap(u64::MAX);
         let run = Run::new(&self.problem, &self.findings, &budget);
-        if !std::mem::replace(&mut self.prepared, true) {
-            P::prepare(&run)?;
-        }
-        if !run.is_infeasible() {
-            engine_fn::<P>(self.engine)?(&run)?;
-        }
+        on_large_stack(|| work(&run))?;
         self.stopped_by = budget.stop().filter(|_| !run.is_settled());
         self.seconds += started.elapsed().as_secs_f64();
         self.work += budget.work_done();

@@ -4,9 +4,11 @@
 use std::fmt::Display;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::budget::{Budget, Progress, ProgressSink};
+use super::evidence::Evidence;
+use crate::budget::Budget;
+use crate::driver::planner::Solver;
+use crate::options::{Progress, ProgressSink};
 use crate::outcome::FORMAT;
-use crate::planner::Solver;
 use crate::{BoundBy, Checked, Cost, Engine, Error, ErrorKind, Outcome, Planner, Status, Summary, Violation};
 
 struct State<P: Planner> {
@@ -153,8 +155,8 @@ impl<'a, P: Planner> Run<'a, P> {
 
     fn changed(&self, state: &mut State<P>) {
         state.withdraw_false_claims();
-        if let Some(report) = &self.progress {
-            report(Progress::Gap {
+        if let Some(sink) = &self.progress {
+            sink.report(Progress::Gap {
                 objective: state.objective(),
                 lower_bound: state.bound().map(|(bound, _)| bound),
             });
@@ -201,8 +203,8 @@ impl<'a, P: Planner> Run<'a, P> {
     }
 
     /// Claims that no plan in the whole space costs less, and says whether that is news.
-    pub(crate) fn raise_bound(&self, bound: impl Into<Cost>, by: BoundBy) -> bool {
-        let bound = bound.into();
+    pub(crate) fn raise_bound(&self, bound: impl Into<Cost>, evidence: impl Into<Evidence>) -> bool {
+        let (bound, by) = (bound.into(), evidence.into().bound_by());
         let mut state = self.state();
         let is_news = bound.as_f64().is_finite() && state.bound().is_none_or(|(known, _)| bound > known);
         if is_news {
@@ -214,18 +216,18 @@ impl<'a, P: Planner> Run<'a, P> {
     }
 
     /// Claims that the whole space holds nothing better than the best plan, or, with none, nothing.
-    pub(crate) fn prove_optimal(&self, by: BoundBy) {
+    pub(crate) fn prove_optimal(&self, evidence: impl Into<Evidence>) {
         match self.objective() {
             Some(_) if self.is_settled() => {}
-            Some(objective) => _ = self.raise_bound(objective, by),
-            None => self.prove_infeasible("no plan meets all the constraints", by),
+            Some(objective) => _ = self.raise_bound(objective, evidence),
+            None => self.prove_infeasible("no plan meets all the constraints", evidence),
         }
     }
 
     /// Claims that no plan exists. The first reason given stands.
-    pub(crate) fn prove_infeasible(&self, reason: impl ToString, by: BoundBy) {
+    pub(crate) fn prove_infeasible(&self, reason: impl ToString, evidence: impl Into<Evidence>) {
         let mut state = self.state();
-        state.conflict.get_or_insert_with(|| (reason.to_string(), by));
+        state.conflict.get_or_insert_with(|| (reason.to_string(), evidence.into().bound_by()));
         self.changed(&mut state);
     }
 

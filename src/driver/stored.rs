@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::layers::Total;
-use crate::{Cost, Planner, Status, Summary, Violation};
+use crate::driver::layers::Total;
+use crate::{Cost, Planner, Status, Summary, Violation, tolerance};
 
-/// Stored figures are printed in full, so they may differ only by the order of arithmetic.
-const FIGURE_TOLERANCE: f64 = 1e-9;
+/// The summary of a result that passed, or why it failed.
+pub(crate) type Verdict = Result<Summary, Violation>;
 
 /// An [`Outcome`](crate::Outcome) as a file holds it.
 #[derive(Deserialize)]
@@ -131,7 +131,7 @@ fn compare(field: &str, stored: &Value, checked: &Value) -> Result<(), Violation
             a.as_f64().unwrap_or(f64::NAN),
             b.as_f64().unwrap_or(f64::NAN),
             epsilon = 0.0,
-            max_relative = FIGURE_TOLERANCE
+            max_relative = tolerance::STORED_FIGURE
         ),
         (Value::Number(a), Value::Number(b)) if a.is_f64() => a.as_f64() == b.as_f64(),
         _ => stored == checked,

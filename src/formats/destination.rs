@@ -1,49 +1,12 @@
-//! Writes files whole or not at all, and the standard streams without panicking.
+//! Writes files whole or not at all.
 
-use std::fmt::Display;
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use itertools::Itertools;
 use tempfile::NamedTempFile;
 
 use crate::Error;
-use crate::formats::source::extension_of;
-use crate::report::printable;
-
-/// A reader that has gone away, as `head` does, is no error.
-pub(crate) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::io("standard output", cause)),
-        _ => Ok(()),
-    }
-}
-
-pub(crate) fn print_text(text: impl Display) -> Result<(), Error> {
-    print(|out| write!(out, "{text}"))
-}
-
-/// One line on standard error.
-pub(crate) fn tell(line: impl Display) {
-    _ = writeln!(io::stderr(), "{}", printable(&line.to_string()));
-}
-
-/// The path's extension, if `flag` takes it.
-pub(crate) fn format_of(flag: &str, path: &Path, formats: &[&'static str]) -> Result<&'static str, Error> {
-    let extension = extension_of(path);
-    let extension = match extension.as_str() {
-        "yml" => "yaml",
-        "htm" => "html",
-        other => other,
-    };
-    formats.iter().copied().find(|&format| format == extension).ok_or_else(|| {
-        let choices = formats.iter().map(|format| format!(".{format}")).join(", ");
-        Error::usage(format_args!("--{flag} writes {choices}; end the name with one of them"))
-            .in_file(path.display())
-    })
-}
 
 /// Refuses, before any work is done, outputs that could not be written or would replace an input.
 pub(crate) fn check_destinations(outputs: &[&Path], inputs: &[&Path]) -> Result<(), Error> {

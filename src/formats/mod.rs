@@ -1,20 +1,14 @@
 //! Files to problems and back. Planners import nothing from here.
 
 pub(crate) mod critical_path;
-
-pub(crate) mod map;
-
-pub(crate) mod partition;
-
-pub(crate) mod place;
-
-pub(crate) mod schedule;
-
-pub(crate) mod workload;
-
+pub(crate) mod destination;
 pub(crate) mod document;
+pub(crate) mod input;
+pub(crate) mod map;
 pub(crate) mod number;
-pub(crate) mod records;
+pub(crate) mod partition;
+pub(crate) mod place;
+pub(crate) mod schedule;
 pub(crate) mod source;
-pub(crate) mod suite;
 pub(crate) mod table;
+pub(crate) mod workload;

@@ -24,11 +24,20 @@ pub(crate) fn extension_of(path: impl AsRef<Path>) -> String {
     path.as_ref().extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
+fn size_limit(name: &str) -> u64 {
+    let is_model = matches!(extension_of(name).as_str(), "onnx" | "tflite");
+    if is_model { MOST_MODEL_BYTES } else { MOST_TEXT_BYTES }
+}
+
+fn require_size(name: &str, bytes: u64) -> Result<(), Error> {
+    let checked = Error::if_above_limit("the file's size in bytes", bytes, size_limit(name));
+    checked.map_err(|error| error.in_file(name))
+}
+
 impl Source {
     pub(crate) fn read(path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
-        let is_model = matches!(extension_of(path).as_str(), "onnx" | "tflite");
-        let limit = if is_model { MOST_MODEL_BYTES } else { MOST_TEXT_BYTES };
+        let limit = size_limit(&name);
         let failed = |cause| Error::io(&name, cause);
         let file = File::open(path).map_err(failed)?;
         let mut size = file.metadata().map_err(failed)?.len();
@@ -38,10 +47,13 @@ impl Source {
             bytes.reserve_exact(size as usize);
             size = file.take(limit + 1).read_to_end(&mut bytes).map_err(failed)? as u64;
         }
-        if size > limit {
-            return Err(Error::limit("the file's size in bytes", size, limit).in_file(name));
-        }
+        require_size(&name, size)?;
         Ok(Self { name, bytes: bytes.into() })
+    }
+
+    pub(crate) fn copy_of(name: &str, bytes: &[u8]) -> Result<Self, Error> {
+        require_size(name, bytes.len() as u64)?;
+        Ok(Self::from_bytes(name, bytes.to_vec()))
     }
 
     /// The file at this path or, if there is none, the built-in file of this name.

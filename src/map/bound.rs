@@ -6,7 +6,7 @@ use super::factors::divisors;
 use super::model::{End, LinkId, Loop, MOST_LINKS, Nest, Tile, Unrolling};
 use super::problem::{Objective, Problem, Spatial};
 use super::space;
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::workload::Layer;
 use crate::{BoundBy, Cost};
 

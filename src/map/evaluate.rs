@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::problem::{Pins, Plan, Problem};
 use super::{bound, check, search};
 use crate::budget::Budget;
-use crate::run::{Findings, Run};
+use crate::driver::run::{Findings, Run};
 use crate::{Engine, Error, Outcome, Planner};
 
 /// The space is the problem's without its pins, and with the plan's unrolling; `is_alone` leaves

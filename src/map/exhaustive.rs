@@ -5,7 +5,7 @@ use super::model::{Nest, Tiling};
 use super::problem::Problem;
 use super::space::{Case, Space};
 use super::{bound, start};
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Error};
 
 pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {

@@ -4,7 +4,7 @@ use super::bound::Point;
 use super::problem::{Objective, Plan, Problem};
 use super::search::{Aim, Goal, Search};
 use crate::budget::Budget;
-use crate::planner::solve_within;
+use crate::driver::planner::solve_within;
 use crate::{Engine, Error, Status};
 
 /// Each round finds the front to within this share of both costs.

@@ -10,7 +10,7 @@ use super::problem::{Ordering, Problem};
 use super::space::{self, Frame};
 use super::{search, start};
 use crate::Error;
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::workload::{DimId, Layer};
 
 const MOST_KEPT_ORDERINGS: usize = 1_000_000;

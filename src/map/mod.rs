@@ -48,9 +48,9 @@ pub use problem::{Details, NamedLoop, Objective, Plan, Problem, Spatial, Spatial
 
 use self::model::Unrolling;
 use crate::budget::Budget;
-use crate::layers::{self, Total};
-use crate::planner::{self, EngineFn, Solver};
-use crate::run::Run;
+use crate::driver::layers::{self, Total};
+use crate::driver::planner::{self, EngineFn, Solver};
+use crate::driver::run::Run;
 use crate::{Checked, Engine, Error, Layers, Options, Outcome, Planner, Violation};
 
 /// Finds the best mapping of one layer.

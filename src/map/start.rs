@@ -5,7 +5,7 @@ use super::model::{Nest, Tiling};
 use super::problem::{Problem, Spatial};
 use super::search::fused;
 use super::space::{self, Case};
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::workload::Layer;
 
 /// Offers plain tilings of the given unrollings, so that a run without time still has a plan.

@@ -11,7 +11,7 @@ use super::space::{Case, Space};
 use super::start;
 use crate::Error;
 use crate::budget::Meter;
-use crate::run::Run;
+use crate::driver::run::Run;
 
 const WALKS: usize = 12;
 const MOVES_PER_LOOP: usize = 1000;

@@ -17,9 +17,13 @@ const RESERVED: [&str; 30] = [
     "integers", "semi", "semis", "sos", "end", "rhs", "marker", "name", OBJECTIVE,
 ];
 
+/// A file format for integer models.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ModelFormat {
+#[non_exhaustive]
+pub enum ModelFormat {
+    /// CPLEX LP.
     Lp,
+    /// Free MPS.
     Mps,
 }
 

@@ -11,6 +11,6 @@ mod solve;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use export::ModelFormat;
+pub use export::ModelFormat;
 pub(crate) use model::{Column, Model};
 pub(crate) use solve::{Answer, Settings, Solution, Verdict};

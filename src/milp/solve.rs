@@ -50,11 +50,21 @@ pub(crate) struct Settings {
     pub(crate) absolute_gap: f64,
     /// Stop at the first solution whose objective is at most this.
     pub(crate) target: Option<f64>,
+    /// Whether the model's numbers are in the range, found by experiment for its kind of model, in
+    /// which HiGHS's bound and its `Infeasible` hold. Outside it they are only hints.
+    pub(crate) is_trusted: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { start: None, presolve: true, tolerance: 1e-9, absolute_gap: 0.0, target: None }
+        Self {
+            start: None,
+            presolve: true,
+            tolerance: 1e-9,
+            absolute_gap: 0.0,
+            target: None,
+            is_trusted: false,
+        }
     }
 }
 
@@ -76,6 +86,7 @@ pub(crate) struct Answer {
     /// The dual bound without the constant, which would swamp its rounding slack.
     raw_bound: Option<f64>,
     constant: f64,
+    is_trusted: bool,
 }
 
 /// HiGHS returns 216.0000000000001 for 216, so a bare ceiling would be a false bound.
@@ -84,6 +95,11 @@ fn rounding_slack(value: f64) -> f64 {
 }
 
 impl Answer {
+    /// See [`Settings::is_trusted`].
+    pub(crate) fn is_trusted(&self) -> bool {
+        self.is_trusted
+    }
+
     /// A lower bound on a real objective, as inexact as HiGHS's tolerances.
     pub(crate) fn bound(&self) -> Option<f64> {
         self.raw_bound.map(|bound| bound + self.constant)
@@ -121,6 +137,7 @@ impl Model {
             solution,
             raw_bound: raw.bound.map(|bound| bound.min(cost.unwrap_or(bound))),
             constant: self.constant,
+            is_trusted: settings.is_trusted,
         })
     }
 

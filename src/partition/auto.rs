@@ -5,7 +5,7 @@ use super::search::{Best, search};
 use super::space::Space;
 use super::{Problem, conflict};
 use crate::budget::Budget;
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Error, Options};
 
 /// The nodes that a run gets for a first plan when its own budget is spent.

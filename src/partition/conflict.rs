@@ -4,7 +4,7 @@ use super::goal::Figures;
 use super::space::Space;
 use super::{Objective, Problem, search};
 use crate::budget::Budget;
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Error, Planner};
 
 /// Records an engine's proof that nothing beats the run's best plan or, with none, that nothing fits.

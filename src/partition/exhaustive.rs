@@ -6,7 +6,7 @@ use super::cost::Share;
 use super::goal::Figures;
 use super::space::{Choice, Space, Table, within_tiles};
 use super::{Problem, auto, conflict};
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Error};
 
 pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {

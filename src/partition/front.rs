@@ -5,7 +5,7 @@ use super::search::{Collector, search};
 use super::space::{Choice, Space};
 use super::{FrontPoint, Objective, Problem, check};
 use crate::Error;
-use crate::run::Run;
+use crate::driver::run::Run;
 
 struct Front {
     goal: Goal,

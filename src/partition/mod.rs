@@ -49,9 +49,9 @@ pub use problem::Problem;
 pub use target::{ConvUnits, DataType, Target};
 
 use crate::budget::Budget;
-use crate::layers::Total;
-use crate::planner::{EngineFn, Solver};
-use crate::run::Run;
+use crate::driver::layers::Total;
+use crate::driver::planner::{EngineFn, Solver};
+use crate::driver::run::Run;
 use crate::{BoundBy, Checked, Engine, Error, Options, Outcome, Planner, Violation};
 
 /// Finds the best split of one layer.
@@ -59,7 +59,7 @@ use crate::{BoundBy, Checked, Engine, Error, Options, Outcome, Planner, Violatio
 /// # Errors
 /// If the problem is malformed or past a limit, or no plan can meet its pins.
 pub fn solve(problem: Problem, options: &Options) -> Result<Outcome<Problem>, Error> {
-    crate::planner::solve(problem, options)
+    crate::driver::planner::solve(problem, options)
 }
 
 impl Objective {

@@ -10,7 +10,7 @@ use super::goal::{Figures, Goal};
 use super::space::{Axis, Choice, Space};
 use super::{Problem, auto, bound, conflict, search};
 use crate::budget::{Budget, Meter};
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Error};
 
 const STARTS_PER_VARIANT: usize = 6;

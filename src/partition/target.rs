@@ -1,6 +1,5 @@
 //! The tiled machine, and the number formats that it computes in.
 
-use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,15 +8,18 @@ use super::{ExchangeEstimator, TileOrder};
 use crate::Error;
 
 /// The format of a tensor's elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum DataType {
     /// Two bytes.
-    #[value(alias = "half")]
+    #[serde(alias = "half")]
+    #[cfg_attr(feature = "cli", value(alias = "half"))]
     F16,
     /// Four bytes.
-    #[value(alias = "float")]
+    #[serde(alias = "float")]
+    #[cfg_attr(feature = "cli", value(alias = "float"))]
     F32,
 }
 

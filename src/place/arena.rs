@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::instance::{Instance, Packing};
 use super::{Bottleneck, Closest, Plan, Problem, bound, check};
 use crate::budget::Budget;
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Cost, Error};
 
 /// What the final check of a plan is expected to take.

@@ -8,7 +8,7 @@ use super::arena;
 use super::greedy::{Order, Rule};
 use super::instance::{Instance, Packing};
 use crate::budget::{Budget, Meter};
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Error};
 
 /// A space up to this power of ten is walked to its end even when a plan has met the formula bound.

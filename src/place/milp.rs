@@ -18,8 +18,8 @@ use super::arena;
 use super::instance::{Instance, Packing, Piece};
 use super::{Buffer, Problem, bound, greedy};
 use crate::budget::Budget;
+use crate::driver::run::Run;
 use crate::milp::{Column, Model, Settings, Solution};
-use crate::run::Run;
 use crate::{BoundBy, Error};
 
 /// Above this many units HiGHS's tolerance times U passes a tenth of a unit, and its bound is not used.

@@ -44,8 +44,8 @@ pub use triples::{Allocation, allocate};
 pub(crate) use problem::USUAL_ACCESSES;
 
 use crate::budget::Budget;
-use crate::planner::{self, EngineFn, Solver};
-use crate::run::Run;
+use crate::driver::planner::{self, EngineFn, Solver};
+use crate::driver::run::Run;
 use crate::{Checked, Engine, Error, Options, Outcome, Planner, Violation};
 
 /// Places the buffers, and bounds the best plan from below.

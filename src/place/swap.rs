@@ -11,7 +11,7 @@ use super::greedy::{Order, Rule};
 use super::instance::{Instance, Packing};
 use crate::Error;
 use crate::budget::Budget;
-use crate::run::Run;
+use crate::driver::run::Run;
 
 /// Vela's C++ version stops after 500 rounds in all.
 const MOST_ROUNDS_WITHOUT_GAIN: u32 = 2000;

@@ -3,8 +3,8 @@
 use super::dataflow::{Dataflow, Lifetime, OperatorId};
 use super::order;
 use crate::budget::Budget;
+use crate::driver::planner::Attempt;
 use crate::place::{self, Buffer};
-use crate::planner::Attempt;
 use crate::workload::Workload;
 use crate::{Engine, Error, Options, Outcome, Stop};
 

@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::choice::meets;
 use super::dataflow::{Dataflow, OperatorId};
 use super::{Metrics, Network, Plan, arena};
-use crate::layers::Total;
-use crate::stored::{self, Stored};
+use crate::driver::layers::Total;
+use crate::driver::stored::{self, Stored};
 use crate::{Cost, Summary, Violation, map, place};
 
 /// An [`Outcome`](super::Outcome) as a file holds it.

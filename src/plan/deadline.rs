@@ -7,10 +7,10 @@ use super::fronts::Shape;
 use super::pricing::{self, Priced};
 use super::{Details, Problem};
 use crate::budget::Budget;
-use crate::layers::{Total, solve_layers};
+use crate::driver::layers::{Total, solve_layers};
+use crate::driver::planner::Solver;
+use crate::driver::run::{Findings, Run};
 use crate::map::{self, Objective};
-use crate::planner::Solver;
-use crate::run::{Findings, Run};
 use crate::{BoundBy, Cost, Engine, Error, Layers, Outcome, Status, Stop, Summary};
 
 /// Of the time, for the fastest plan, which settles a deadline that cannot be met.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::choice::{Menu, Point};
 use crate::budget::{Budget, in_parallel};
-use crate::layers::{equal_layers, fair_share};
+use crate::driver::layers::{equal_layers, fair_share};
 use crate::map::front::{FrontPoint, front};
 use crate::map::price::{PricedFront, Reach};
 use crate::map::{Plan, Problem};

@@ -39,7 +39,7 @@ pub use problem::{Details, Network, Outcome, Plan, Problem};
 use self::arena::Arena;
 use self::dataflow::Dataflow;
 use crate::budget::Budget;
-use crate::layers::{Total, solve_layers};
+use crate::driver::layers::{Total, solve_layers};
 use crate::{Engine, Error, Options, Summary, error, map, milp};
 
 pub(crate) const NAME: &str = "plan";

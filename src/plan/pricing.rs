@@ -10,8 +10,9 @@ use itertools::Itertools;
 
 use super::choice::{self, Choice, Hull, Menu, Picks};
 use super::fronts::{self, Shape};
-use crate::budget::{Budget, Progress};
+use crate::budget::Budget;
 use crate::map::price::Reach;
+use crate::options::Progress;
 use crate::{BoundBy, Cost, Engine, Error};
 
 /// Nodes for one unrolling while the price still moves. It settles all but a few.
@@ -92,8 +93,11 @@ pub(super) fn solve(
                 (least_energy, bound_by) = (bound, by);
             }
         }
-        if let Some(report) = budget.progress() {
-            report(Progress::Gap { objective: Some(energy.into()), lower_bound: Some(least_energy.into()) });
+        if let Some(sink) = budget.progress() {
+            sink.report(Progress::Gap {
+                objective: Some(energy.into()),
+                lower_bound: Some(least_energy.into()),
+            });
         }
         if is_last || !Cost::Real(energy).exceeds(least_energy.into()) {
             break;

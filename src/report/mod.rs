@@ -1,7 +1,6 @@
 //! Results for people. Each planner builds a [`Page`], which prints as text or as HTML.
 
 mod bars;
-pub(crate) mod bench;
 pub(crate) mod chart;
 pub(crate) mod critical_path;
 pub(crate) mod figure;

@@ -4,7 +4,7 @@ use super::graph::Graph;
 use super::problem::Problem;
 use super::{milp, search, swap};
 use crate::Error;
-use crate::run::Run;
+use crate::driver::run::Run;
 
 /// HiGHS closes some gaps that many short streams leave, but only on models up to about this size.
 const MOST_BINARIES: u128 = 12_000;

@@ -3,7 +3,7 @@
 use super::clock::Clock;
 use super::graph::Graph;
 use super::problem::Problem;
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Error};
 
 pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {

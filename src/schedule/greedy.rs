@@ -9,7 +9,7 @@ use super::problem::{Choice, Pairing, Problem};
 use super::rules::{self, CostFunction, Scheduler};
 use crate::Error;
 use crate::budget::{Budget, in_parallel};
-use crate::run::Run;
+use crate::driver::run::Run;
 
 /// Peeks between two looks at the clock. A merge with fewer always finishes.
 const PEEKS_PER_POLL: usize = 1 << 19;

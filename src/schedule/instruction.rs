@@ -2,17 +2,16 @@
 
 use std::ops::{Index, IndexMut};
 
-use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use super::register::{Register, Registers};
 use crate::Error;
 
 /// The kind of an instruction, which decides its resource, hazards and weight.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, VariantArray)]
 #[serde(rename_all = "snake_case")]
-#[value(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Class {
     /// Scalar arithmetic.

@@ -20,8 +20,8 @@ use std::ops::Range;
 use super::clock::Clock;
 use super::graph::{Edge, Graph, StepId};
 use super::problem::{Plan, Problem};
+use crate::driver::run::Run;
 use crate::milp::{Column, Model, Settings, Solution};
-use crate::run::Run;
 use crate::{BoundBy, Error};
 
 /// A binary has a column, and at least one row of two coefficients.

@@ -60,13 +60,13 @@ pub(crate) use problem::require_sizes;
 pub use problem::{Choice, Details, Metrics, Pairing, Plan, Problem, Ranked};
 pub use register::Registers;
 pub(crate) use register::{Register, Special};
+pub(crate) use rules::named;
 pub use rules::{CostFunction, Scheduler};
-pub(crate) use rules::{named, plain};
 pub use weights::{WeightSets, Weights};
 
 use crate::budget::Budget;
-use crate::planner::{self, EngineFn, Solver};
-use crate::run::{Findings, Run};
+use crate::driver::planner::{self, EngineFn, Solver};
+use crate::driver::run::{Findings, Run};
 use crate::{BoundBy, Checked, Cost, Engine, Error, Options, Outcome, Planner, Violation};
 
 /// Finds the interleaving with the fewest cycles, or the best within the limits.

@@ -2,18 +2,19 @@
 
 use std::str::FromStr;
 
-use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use super::instruction::Instruction;
 use super::peek::Peek;
 use super::weights::WeightSets;
 use crate::Error;
 use crate::error::suggestion;
+use crate::names::plain;
 
 /// How a greedy merge picks the next stream. All of them finish a held run first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, VariantArray)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Scheduler {
@@ -31,7 +32,7 @@ pub enum Scheduler {
 }
 
 /// What a greedy merge charges for a stream's next instruction. Less is better.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, VariantArray)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum CostFunction {
@@ -77,7 +78,7 @@ impl Scheduler {
 
 /// Every pairing of scheduler and cost that has an outcome of its own.
 pub(super) fn pairings() -> impl Iterator<Item = (Scheduler, CostFunction)> {
-    let all = itertools::iproduct!(Scheduler::value_variants(), CostFunction::value_variants());
+    let all = itertools::iproduct!(Scheduler::VARIANTS, CostFunction::VARIANTS);
     all.map(|(&scheduler, &cost)| (scheduler, cost))
         .filter(|&(scheduler, cost)| scheduler.needs_cost() != (cost == CostFunction::None))
 }
@@ -97,14 +98,9 @@ impl CostFunction {
     }
 }
 
-/// A name without its letter case and marks: `round-robin` and `RoundRobin` are the same.
-pub(crate) fn plain(name: &str) -> String {
-    name.chars().filter(|c| !matches!(c, '-' | '_' | ' ')).flat_map(char::to_lowercase).collect()
-}
-
 /// The choice of this name, however it is spelt.
-pub(crate) fn named<T: ValueEnum + ToString>(what: &str, name: &str) -> Result<T, Error> {
-    let choices = T::value_variants();
+pub(crate) fn named<T: VariantArray + Clone + ToString>(what: &str, name: &str) -> Result<T, Error> {
+    let choices = T::VARIANTS;
     choices.iter().find(|choice| plain(&choice.to_string()) == plain(name)).cloned().ok_or_else(|| {
         let advice = suggestion(name, choices.iter().map(T::to_string));
         Error::usage(format_args!("there is no {what} `{name:.60}`; {advice}"))

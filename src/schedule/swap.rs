@@ -7,7 +7,7 @@ use super::graph::Graph;
 use super::problem::Problem;
 use crate::Error;
 use crate::budget::Budget;
-use crate::run::Run;
+use crate::driver::run::Run;
 
 /// Random streams from here up are this module's.
 const FIRST_RANDOM_STREAM: u64 = 1;

@@ -1,140 +1,137 @@
-//! Multiplies a suite's cases out into command lines. Which keys exist, and which of them name
-//! files, is read from the planners' own flags.
+//! Multiplies a suite's cases out into requests.
 
-use std::any::TypeId;
 use std::path::{Path, PathBuf};
 
-use clap::{Arg, ArgAction};
 use itertools::Itertools;
+use serde_json::{Map, Value, json};
 
-use crate::Error;
-use crate::cli::planners::{self, PLANNERS};
+use super::file::{Keys, Setting as Given, Suite, in_case};
+use crate::api::request::{Entry, PLANNERS, planner_named};
+use crate::api::settings::{self, Kind, Setting};
+use crate::api::text::{duration, seconds};
+use crate::api::{self, Request};
+use crate::budget::MOST_THREADS;
 use crate::error::suggestion;
-use crate::formats::suite::{Keys, Setting, Suite, in_case};
+use crate::formats::{document, number};
+use crate::{Error, Options};
 
 const MOST_RUNS: usize = 100_000;
 /// Stands for the folder of `--data` at the start of a path.
 const DATA_FOLDER: &str = "{data}";
-/// The key of a planner's positional arguments.
+/// The key of a planner's main input.
 const INPUT: &str = "input";
 /// These say how a case is solved, and are no part of it. The last varies fastest.
 const SEARCH_KEYS: [&str; 5] = ["seed", "threads", "time-limit", "work-limit", "engine"];
-const OUTPUT_KEYS: [&str; 4] = ["json", "output", "write-model", "help"];
+/// The flags that `place` shares with MiniMalloc, which are no part of its request.
+const MINIMALLOC_KEYS: [&str; 2] = ["timeout", "validate"];
+const OUTPUT_KEYS: [&str; 6] = ["json", "output", "write-model", "write-mapping", "orderings", "histogram"];
 
-/// One run's arguments.
-pub(super) struct CommandLine {
-    pub(super) case_index: usize,
+/// One run of a suite.
+pub(super) struct Case {
     pub(super) name: Option<String>,
-    pub(super) planner: &'static str,
-    /// The planner's own arguments, the same on every machine.
-    pub(super) case: String,
-    /// After the planner's name.
-    pub(super) arguments: Vec<String>,
+    /// The planner's own arguments as a command line has them, the same on every machine.
+    pub(super) arguments: String,
+    pub(super) request: Request,
+    pub(super) options: Options,
 }
 
-/// One setting of one key, as arguments.
+/// What one key is set to in one run.
 #[derive(Clone)]
-struct Words {
-    is_positional: bool,
-    arguments: Vec<String>,
-    /// For the case's description; empty for a search flag.
-    shown: Vec<String>,
+enum Choice {
+    Absent,
+    On,
+    Values(Vec<String>),
+}
+
+/// A key that a case sets, with what it is set to in turn.
+struct Axis<'a> {
+    key: &'a str,
+    /// `None` for a key that is no part of the request.
+    setting: Option<&'a Setting>,
+    choices: Vec<Choice>,
 }
 
 pub(super) struct Expander<'a> {
-    pub(super) definition: &'a clap::Command,
+    /// Relative paths start here.
+    pub(super) suite_folder: &'a Path,
     pub(super) data_folder: Option<&'a Path>,
-    /// From the command line. They beat the suite's own settings.
+    /// They beat the suite's own settings.
     pub(super) overrides: &'a Keys,
+    /// For whatever the suite does not set.
+    pub(super) options: &'a Options,
+}
+
+/// A planner's keys in the order in which they vary, the last fastest.
+fn keys_of<'a>(planner: &Entry, settings: &'a [Setting]) -> Vec<(&'a str, Option<&'a Setting>)> {
+    let key_of = |setting: &'a Setting| if setting.is_main_input() { INPUT } else { setting.key.as_str() };
+    let own = settings.iter().map(|setting| (key_of(setting), Some(setting)));
+    let borrowed = MINIMALLOC_KEYS.into_iter().filter(|_| planner.name == "place").map(|key| (key, None));
+    let sorted = own.chain(borrowed).sorted_by_key(|&(key, _)| (key != INPUT, key));
+    sorted.filter(|(key, _)| !OUTPUT_KEYS.contains(key)).chain(SEARCH_KEYS.map(|key| (key, None))).collect()
 }
 
 impl Expander<'_> {
-    /// Relative patterns are matched in the current folder.
-    pub(super) fn expand(&self, suite: &Suite) -> Result<Vec<CommandLine>, Error> {
-        let (mut lines, mut planners) = (Vec::new(), Vec::new());
+    pub(super) fn expand(&self, suite: &Suite) -> Result<Vec<Case>, Error> {
+        let (mut cases, mut known) = (Vec::new(), Vec::new());
         for (index, case) in suite.cases.iter().enumerate() {
-            let planner = self.expand_case(index, case, &suite.defaults, &mut lines);
-            planners.push(planner.map_err(|error| in_case(error, index))?);
+            let keys = self.expand_case(case, &suite.defaults, &mut cases);
+            known.extend(keys.map_err(|error| in_case(error, index))?);
         }
-        let known =
-            planners.into_iter().unique().flat_map(|planner| self.keys_of(planner)).unique().collect_vec();
+        let known = known.iter().map(String::as_str).unique().collect_vec();
         suite.defaults.keys().try_for_each(|key| require_known(key, &known))?;
-        Ok(lines)
+        Ok(cases)
     }
 
-    fn flags_of(&self, planner: &str) -> impl Iterator<Item = (&str, &Arg)> {
-        let flags =
-            self.definition.find_subcommand(planner).into_iter().flat_map(clap::Command::get_arguments);
-        // `place` also has --input, as another spelling of its positional argument.
-        let flags = flags.filter(|flag| flag.get_long() != Some(INPUT));
-        flags
-            .map(|flag| (flag.get_long().unwrap_or(INPUT), flag))
-            .filter(|(key, _)| !OUTPUT_KEYS.contains(key))
-    }
-
-    fn keys_of(&self, planner: &str) -> Vec<&str> {
-        self.flags_of(planner).map(|(key, _)| key).chain(["planner", "name"]).collect()
-    }
-
-    /// Returns the case's planner.
-    fn expand_case(
-        &self,
-        index: usize,
-        case: &Keys,
-        defaults: &Keys,
-        lines: &mut Vec<CommandLine>,
-    ) -> Result<&'static str, Error> {
-        let settings = |key: &str| self.overrides.get(key).or(case.get(key)).or(defaults.get(key));
-        let text = |key: &str| match settings(key).map(Vec::as_slice) {
+    /// Returns the keys that the case's planner knows.
+    fn expand_case(&self, case: &Keys, defaults: &Keys, cases: &mut Vec<Case>) -> Result<Vec<String>, Error> {
+        let given = |key: &str| self.overrides.get(key).or(case.get(key)).or(defaults.get(key));
+        let text = |key: &str| match given(key).map(Vec::as_slice) {
             None => Ok(None),
-            Some([Setting::One(text)]) => Ok(Some(text.clone())),
+            Some([Given::One(text)]) => Ok(Some(text.clone())),
             Some(_) => Err(Error::input("expected one name").in_field(key)),
         };
-        let (planner, name) = (planner_named(text("planner")?)?, text("name")?);
-        let known = self.keys_of(planner);
+        let Some(planner) = text("planner")? else {
+            let choices = suggestion("", PLANNERS.iter().map(|planner| planner.name));
+            return Err(Error::input(format_args!("there is no key `planner`; {choices}")));
+        };
+        let (planner, name) = (planner_named(&planner)?, text("name")?);
+        let settings = planner.settings();
+        let keys = keys_of(planner, &settings);
+        let known = keys.iter().map(|&(key, _)| key).chain(["planner", "name"]).collect_vec();
         case.keys().try_for_each(|key| require_known(key, &known))?;
 
-        let order = |&(key, _): &(&str, &Arg)| {
-            (SEARCH_KEYS.iter().position(|&search| search == key), key != INPUT, key.to_string())
-        };
         let mut axes = Vec::new();
-        for (key, flag) in self.flags_of(planner).sorted_by_key(order) {
-            if let Some(settings) = settings(key) {
-                axes.push(self.choices(key, flag, settings).map_err(|error| error.in_field(key))?);
+        for &(key, setting) in &keys {
+            if let Some(given) = given(key) {
+                let choices = self.choices(setting, given).map_err(|error| error.in_field(key))?;
+                axes.push(Axis { key, setting, choices });
             }
         }
-        let count = axes.iter().map(Vec::len).fold(1, usize::saturating_mul).saturating_add(lines.len());
-        require_few(count)?;
-        for choice in axes.iter().multi_cartesian_product() {
-            let (inputs, flags): (Vec<&Words>, Vec<&Words>) =
-                choice.iter().partition(|words| words.is_positional);
-            // `--` lets an input's name start with a dash.
-            let mut arguments = flags.iter().flat_map(|words| words.arguments.clone()).collect_vec();
-            arguments.push("--".into());
-            arguments.extend(inputs.iter().flat_map(|words| words.arguments.clone()));
-            let case = choice.iter().flat_map(|words| &words.shown).join(" ");
-            lines.push(CommandLine { case_index: index, name: name.clone(), planner, case, arguments });
+        let count = axes.iter().map(|axis| axis.choices.len()).fold(1, usize::saturating_mul);
+        require_few(count.saturating_add(cases.len()))?;
+        for choices in axes.iter().map(|axis| &axis.choices).multi_cartesian_product() {
+            cases.push(self.case(planner, name.clone(), axes.iter().zip(choices))?);
         }
-        Ok(planner)
+        Ok(known.into_iter().map(String::from).collect())
     }
 
     /// A pattern by itself gives one choice for each file; among values that go together, all its files.
-    fn choices(&self, key: &str, flag: &Arg, settings: &[Setting]) -> Result<Vec<Words>, Error> {
+    fn choices(&self, setting: Option<&Setting>, given: &[Given]) -> Result<Vec<Choice>, Error> {
+        let is_path = setting.is_some_and(|setting| setting.kind == Kind::Input);
         let mut choices = Vec::new();
-        for setting in settings {
-            match setting {
-                Setting::Switch(false) => choices.push(self.words(key, flag, None)),
-                Setting::Switch(true) if flag.is_positional() => return Err(Error::input("expected a file")),
-                Setting::Switch(true) => choices.push(self.words(key, flag, Some(Vec::new()))),
-                _ if !flag.get_action().takes_values() => return Err(Error::input("expected true or false")),
-                Setting::One(value) => {
-                    let values = self.values(flag, value)?.into_iter();
-                    choices.extend(values.map(|value| self.words(key, flag, Some(vec![value]))));
+        for each in given {
+            match each {
+                Given::Switch(false) => choices.push(Choice::Absent),
+                Given::Switch(true) => choices.push(Choice::On),
+                Given::One(value) => {
+                    choices.extend(
+                        self.values(value, is_path)?.into_iter().map(|value| Choice::Values(vec![value])),
+                    );
                 }
-                Setting::Together(values) => {
+                Given::Together(values) => {
                     let values: Vec<_> =
-                        values.iter().map(|value| self.values(flag, value)).flatten_ok().try_collect()?;
-                    choices.push(self.words(key, flag, (!values.is_empty()).then_some(values)));
+                        values.iter().map(|value| self.values(value, is_path)).flatten_ok().try_collect()?;
+                    choices.push(if values.is_empty() { Choice::Absent } else { Choice::Values(values) });
                 }
             }
             require_few(choices.len())?;
@@ -142,30 +139,75 @@ impl Expander<'_> {
         Ok(choices)
     }
 
-    /// `None` leaves the flag out.
-    fn words(&self, key: &str, flag: &Arg, values: Option<Vec<String>>) -> Words {
-        let mut words =
-            Words { is_positional: flag.is_positional(), arguments: Vec::new(), shown: Vec::new() };
-        let Some(mut values) = values else {
-            return words;
-        };
-        if values.is_empty() {
-            words.arguments.push(format!("--{key}"));
-            words.shown.push(format!("--{key}"));
-        } else if !words.is_positional && !matches!(flag.get_action(), ArgAction::Append) {
-            values = vec![values.join(",")];
-        }
-        for value in values {
-            if !words.is_positional {
-                words.shown.push(format!("--{key}"));
+    fn case<'a>(
+        &self,
+        planner: &Entry,
+        name: Option<String>,
+        choices: impl Iterator<Item = (&'a Axis<'a>, &'a Choice)>,
+    ) -> Result<Case, Error> {
+        let (mut fields, mut options, mut arguments) = (Map::new(), self.options.clone(), Vec::new());
+        let mut timeout = None;
+        for (axis, choice) in choices {
+            let in_key = |error: Error| error.in_field(axis.key);
+            let values = match choice {
+                Choice::Absent => continue,
+                Choice::On => &[][..],
+                Choice::Values(values) => values,
+            };
+            match (axis.setting, axis.key) {
+                (Some(setting), _) => {
+                    _ = fields.insert(setting.key.clone(), self.field(setting, values).map_err(in_key)?)
+                }
+                (None, "timeout") => {
+                    timeout = Some(duration(&values.join(",")).map_err(Error::input).map_err(in_key)?)
+                }
+                (None, "validate") => {}
+                (None, key) => {
+                    set_option(&mut options, key, &values.join(",")).map_err(in_key)?;
+                    continue;
+                }
             }
-            words.shown.push(self.shown(&value));
-            words.arguments.push(if words.is_positional { value } else { format!("--{key}={value}") });
+            arguments.extend(self.arguments(axis, values));
         }
-        if SEARCH_KEYS.contains(&key) {
-            words.shown.clear();
+        options.time_limit = timeout.unwrap_or(options.time_limit);
+        Ok(Case { name, arguments: arguments.join(" "), request: planner.request(fields)?, options })
+    }
+
+    /// No values stand for `true`.
+    fn field(&self, setting: &Setting, values: &[String]) -> Result<Value, Error> {
+        let one =
+            |text: &str| if setting.kind == Kind::Input { Ok(self.input(text)) } else { setting.parse(text) };
+        match values {
+            [] if setting.kind == Kind::Switch => Ok(json!(true)),
+            [] if setting.kind == Kind::Input => Err(Error::input("expected a file")),
+            [] => Err(Error::input("expected a value, not `true`")),
+            _ if setting.is_list => values.iter().map(|text| one(text)).collect(),
+            [_, _, ..] if setting.kind == Kind::Input => Err(Error::input("expected one file")),
+            _ => one(&values.join(",")),
         }
-        words
+    }
+
+    /// A file beside the suite comes before a built-in one, and one in the current folder never counts.
+    fn input(&self, text: &str) -> Value {
+        let path = self.suite_folder.join(text);
+        let is_file = path.exists() && !path.is_dir();
+        if !is_file && api::model(text).is_ok() {
+            json!({"built_in": text})
+        } else {
+            json!(path.to_string_lossy())
+        }
+    }
+
+    fn arguments(&self, axis: &Axis, values: &[String]) -> Vec<String> {
+        let flag = format!("--{}", axis.key);
+        match axis.setting {
+            _ if values.is_empty() => vec![flag],
+            _ if axis.key == INPUT => values.iter().map(|value| self.shown(value)).collect(),
+            Some(setting) if setting.is_list => {
+                values.iter().map(|value| format!("{flag} {}", self.shown(value))).collect()
+            }
+            _ => vec![flag, self.shown(&values.join(","))],
+        }
     }
 
     fn shown(&self, value: &str) -> String {
@@ -176,7 +218,7 @@ impl Expander<'_> {
 
     /// The files that a pattern matches, in order of name. A pattern that matches none stands for
     /// itself, so that its run fails and is recorded.
-    fn values(&self, flag: &Arg, value: &str) -> Result<Vec<String>, Error> {
+    fn values(&self, value: &str, is_path: bool) -> Result<Vec<String>, Error> {
         let (folder, pattern) = match value.strip_prefix(DATA_FOLDER) {
             None => (String::new(), value),
             Some(rest) => {
@@ -187,22 +229,40 @@ impl Expander<'_> {
             }
         };
         let literal = format!("{folder}{pattern}");
-        let is_path = flag.get_value_parser().type_id() == TypeId::of::<PathBuf>();
-        if !is_path || !pattern.contains(['*', '?', '[']) || Path::new(&literal).exists() {
+        if !is_path || !pattern.contains(['*', '?', '[']) || self.suite_folder.join(&literal).exists() {
             return Ok(vec![literal]);
         }
+        let start = if Path::new(&literal).is_absolute() { Path::new("") } else { self.suite_folder };
+        let escaped = PathBuf::from(glob::Pattern::escape(&start.to_string_lossy()));
+        let whole_pattern = escaped.join(glob::Pattern::escape(&folder) + pattern);
         // As in a shell, `*` passes over hidden files.
         let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-        let matches = glob::glob_with(&(glob::Pattern::escape(&folder) + pattern), options);
+        let matches = glob::glob_with(&whole_pattern.to_string_lossy(), options);
         let matches = matches.map_err(|cause| Error::input(format_args!("`{value:.200}`: {cause}")))?;
         let files: Vec<_> = matches
             .take(MOST_RUNS + 1)
-            .map_ok(|file| file.display().to_string())
+            .map_ok(|file| file.strip_prefix(start).unwrap_or(&file).display().to_string())
             .try_collect()
             .map_err(Error::input)?;
         require_few(files.len())?;
         Ok(if files.is_empty() { vec![literal] } else { files })
     }
+}
+
+fn set_option(options: &mut Options, key: &str, text: &str) -> Result<(), Error> {
+    match key {
+        "engine" => options.engine = document::typed(json!(text.to_lowercase()))?,
+        "time-limit" => options.time_limit = seconds(text).map_err(Error::input)?,
+        "work-limit" => options.work_limit = Some(number::whole(text)?),
+        "seed" => options.seed = number::whole(text)?,
+        _ => {
+            let threads =
+                usize::try_from(number::whole(text)?).ok().filter(|count| (1..=MOST_THREADS).contains(count));
+            options.threads =
+                threads.ok_or_else(|| Error::input(format_args!("expected 1 to {MOST_THREADS}")))?;
+        }
+    }
+    Ok(())
 }
 
 fn require_few(runs: usize) -> Result<(), Error> {
@@ -212,20 +272,9 @@ fn require_few(runs: usize) -> Result<(), Error> {
     Ok(())
 }
 
-fn planner_named(name: Option<String>) -> Result<&'static str, Error> {
-    let Some(name) = name else {
-        let choices = suggestion("", PLANNERS.iter().map(|planner| planner.name));
-        return Err(Error::input(format_args!("there is no key `planner`; {choices}")));
-    };
-    Ok(planners::named(&name)?.name)
-}
-
 fn require_known(key: &str, known: &[&str]) -> Result<(), Error> {
-    if known.contains(&key) {
-        Ok(())
-    } else if OUTPUT_KEYS.contains(&key) {
-        Err(Error::input(format_args!("`{key}` has no place in a suite, which writes only records")))
-    } else {
-        Err(Error::input(format_args!("there is no key `{key:.100}`; {}", suggestion(key, known))))
+    if OUTPUT_KEYS.contains(&key) {
+        return Err(Error::input(format_args!("`{key}` has no place in a suite, which writes only records")));
     }
+    settings::require_known(key, known)
 }

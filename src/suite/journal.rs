@@ -4,10 +4,10 @@ use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::record::Record;
+use super::record_file::{self, RecordFile};
 use crate::Error;
-use crate::formats::records;
 use crate::formats::source::Source;
-use crate::suite::Record;
 
 pub(super) struct Journal {
     path: PathBuf,
@@ -18,7 +18,7 @@ pub(super) struct Journal {
 
 impl Journal {
     /// Opens or creates the file, and returns the records that it holds already.
-    pub(super) fn open(path: &Path) -> Result<(Self, Vec<Record>), Error> {
+    pub(super) fn open(path: &Path) -> Result<(Self, RecordFile), Error> {
         let failed = |cause: io::Error| Error::io(path.display(), cause);
         if path.exists() && !path.is_file() {
             return Err(Error::usage("records need a plain file, to resume from").in_file(path.display()));
@@ -30,7 +30,7 @@ impl Journal {
             return Err(Error::usage(message).in_file(path.display()));
         }
         let source = Source::read(path)?;
-        let (found, bytes) = (source.parse(records::read)?, source.bytes());
+        let (found, bytes) = (source.parse(record_file::read)?, source.bytes());
         let mut journal = Self { path: path.into(), file, length: bytes.len() as u64 };
         if found.is_torn {
             journal.length = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end as u64 + 1);
@@ -38,13 +38,18 @@ impl Journal {
         } else if bytes.last().is_some_and(|&last| last != b'\n') {
             journal.write("\n").map_err(failed)?;
         }
-        Ok((journal, found.records))
+        Ok((journal, found))
     }
 
     pub(super) fn append(&mut self, record: &Record) -> Result<(), Error> {
-        records::line(record)
+        record_file::line(record)
             .and_then(|line| self.write(&line))
             .map_err(|cause| Error::io(self.path.display(), cause))
+    }
+
+    /// Adds a record as another file holds it.
+    pub(super) fn append_line(&mut self, line: &str) -> Result<(), Error> {
+        self.write(&format!("{line}\n")).map_err(|cause| Error::io(self.path.display(), cause))
     }
 
     /// What a full disk let through of the text is taken back.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::outcome::FORMAT;
@@ -130,6 +131,18 @@ pub(crate) struct Record {
     /// Where there are several.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) layers: Vec<Claim>,
+}
+
+/// Of each run the first record with a result, or else the last attempt, in the order of the runs.
+pub(crate) fn one_for_each_run(records: &[Record]) -> Vec<&Record> {
+    let mut by_run = IndexMap::new();
+    for record in records {
+        let kept: &mut &Record = by_run.entry(&record.id).or_insert(record);
+        if !kept.has_result() {
+            *kept = record;
+        }
+    }
+    by_run.into_values().collect()
 }
 
 impl Record {

@@ -2,26 +2,31 @@
 
 use std::io::{self, Write};
 
-use super::document;
-use super::table::spreadsheet_text;
+use super::record::Record;
 use crate::Error;
+use crate::formats::document;
+use crate::formats::table::spreadsheet_text;
 use crate::outcome::require_known_format;
-use crate::suite::Record;
 
 /// Every line that [`line`] writes starts so.
 const LINE_START: &str = r#"{"format":"#;
 
 pub(crate) struct RecordFile {
     pub(crate) records: Vec<Record>,
+    /// The text of each record, with any fields that a later release added.
+    pub(crate) lines: Vec<String>,
     /// Whether a kill cut the last line short. It is left out.
     pub(crate) is_torn: bool,
 }
 
 pub(crate) fn read(text: &str) -> Result<RecordFile, Error> {
-    let mut file = RecordFile { records: Vec::new(), is_torn: false };
+    let mut file = RecordFile { records: Vec::new(), lines: Vec::new(), is_torn: false };
     for (index, line) in text.split_inclusive('\n').enumerate().filter(|(_, line)| !line.trim().is_empty()) {
         match read_line(line) {
-            Ok(record) => file.records.push(record),
+            Ok(record) => {
+                file.records.push(record);
+                file.lines.push(line.trim().into());
+            }
             Err(_) if is_torn(line) => file.is_torn = true,
             Err(error) => return Err(error.on_line(index + 1)),
         }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::chart::{Axis, Chart, colour};
-use super::{Cell, Medium, Page, Picture, Table, cells, figure};
-use crate::suite::{EngineTally, Record, Tally};
+use super::record::Record;
+use super::tally::{EngineTally, Tally};
+use crate::report::chart::{Axis, Chart, colour};
+use crate::report::{Cell, Medium, Page, Picture, Table, cells, figure};
 
 const MOST_FAULTS_IN_A_TERMINAL: usize = 10;
 const MOST_ROWS_IN_HTML: usize = 5_000;

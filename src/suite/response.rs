@@ -1,77 +1,71 @@
-//! The files and the summary that `bench` ends with.
+//! What a suite's records add up to, for people and for programs.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::fmt;
+use std::io::{self, Write};
+use std::path::Path;
 
-use itertools::Itertools;
-
+use super::record::{Record, one_for_each_run};
+use super::tally::Tally;
+use super::{record_file, report};
 use crate::Error;
-use crate::cli::job::Json;
-use crate::cli::output::{self, format_of, write_file};
-use crate::formats::records;
-use crate::report::{self, Medium};
-use crate::suite::{Record, Tally};
+use crate::api::Format;
+use crate::api::command::Json;
+use crate::formats::destination::write_file;
+use crate::report::{Medium, Page};
 
-const RECORDS: &str = "jsonl";
-const FORMATS: [&str; 5] = [RECORDS, "csv", "html", "svg", "json"];
-
-pub(super) struct Outputs {
-    /// By format. The paths are absolute, since a suite runs in its own folder.
-    files: Vec<(&'static str, PathBuf)>,
-    prints_json: bool,
+/// The summary of a suite's runs. `Display` gives the text that the command prints.
+#[derive(Debug)]
+pub struct SuiteResponse {
+    title: String,
+    records: Vec<Record>,
+    tally: Tally,
+    notes: Vec<String>,
 }
 
-impl Outputs {
-    pub(super) fn new(paths: &[PathBuf], prints_json: bool) -> Result<Self, Error> {
-        let files =
-            paths.iter().map(|path| Ok((format_of("output of bench", path, &FORMATS)?, absolute(path)?)));
-        Ok(Self { files: files.collect::<Result<_, Error>>()?, prints_json })
+impl SuiteResponse {
+    /// The formats that [`Self::save`] takes.
+    pub const FORMATS: [Format; 4] = [Format::Csv, Format::Html, Format::Svg, Format::Json];
+
+    pub(super) fn new(title: String, records: Vec<Record>, notes: Vec<String>) -> Self {
+        Self { title, tally: Tally::of(&records), records, notes }
     }
 
-    pub(super) fn check_destinations(&self, inputs: &[&Path]) -> Result<(), Error> {
-        output::check_destinations(&self.files.iter().map(|(_, path)| path.as_path()).collect_vec(), inputs)
+    /// Whether every run has a checked result, and the engines agree.
+    pub fn is_success(&self) -> bool {
+        self.tally.is_success()
     }
 
-    /// Hands over the record file, which a suite appends to as it runs.
-    pub(super) fn take_record_file(&mut self) -> Result<Option<PathBuf>, Error> {
-        let paths =
-            self.files.extract_if(.., |(format, _)| *format == RECORDS).map(|(_, path)| path).collect_vec();
-        paths
-            .into_iter()
-            .at_most_one()
-            .map_err(|_| Error::usage("a suite writes one .jsonl file, not several"))
+    /// What was resumed, left out or not made.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
-    /// Returns whether the engines agree and every result passed its check.
-    pub(super) fn finish(&self, title: &str, records: &[Record], notes: &[String]) -> Result<bool, Error> {
-        let tally = Tally::of(records);
-        let records = records.iter().unique_by(|record| &record.id).collect_vec();
-        let page = |medium| report::bench::page(title, &tally, &records, notes, medium);
-        let write_json = |out: &mut dyn Write| tally.write_json(out).and_then(|()| writeln!(out));
-        let save = |(format, path): &(&str, PathBuf)| {
-            write_file(path, |out| match *format {
-                RECORDS => {
-                    records.iter().try_for_each(|record| out.write_all(records::line(record)?.as_bytes()))
-                }
-                "csv" => records::write_csv(&records, out),
-                "html" => out.write_all(page(Medium::Html).to_html().as_bytes()),
-                "svg" => writeln!(out, "{}", report::bench::picture(&tally)),
-                _ => write_json(out),
-            })
-        };
-        // One output that fails must not cost the user the others.
-        let written = self.files.iter().map(save).collect_vec();
-        if self.prints_json {
-            notes.iter().for_each(output::tell);
-            output::print(write_json)?;
-        } else {
-            output::print_text(page(Medium::Terminal).to_text())?;
-        }
-        written.into_iter().collect::<Result<(), _>>()?;
-        Ok(tally.is_sound())
+    /// The summary as one line of JSON.
+    pub fn to_json(&self) -> String {
+        self.tally.to_json()
+    }
+
+    /// Writes a file, whole or not at all.
+    ///
+    /// # Errors
+    /// For another format than [`Self::FORMATS`], or if the file cannot be written.
+    pub fn save(&self, format: Format, path: &Path) -> Result<(), Error> {
+        write_file(path, |out: &mut dyn Write| match format {
+            Format::Csv => record_file::write_csv(&one_for_each_run(&self.records), out),
+            Format::Html => out.write_all(self.page(Medium::Html).to_html().as_bytes()),
+            Format::Svg => writeln!(out, "{}", report::picture(&self.tally)),
+            Format::Json => writeln!(out, "{}", self.to_json()),
+            other => Err(io::Error::other(format!("a suite's summary cannot be written as {other}"))),
+        })
+    }
+
+    fn page(&self, medium: Medium) -> Page {
+        report::page(&self.title, &self.tally, &one_for_each_run(&self.records), &self.notes, medium)
     }
 }
 
-pub(super) fn absolute(path: &Path) -> Result<PathBuf, Error> {
-    std::path::absolute(path).map_err(|cause| Error::io(path.display(), cause))
+impl fmt::Display for SuiteResponse {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.page(Medium::Terminal).to_text())
+    }
 }

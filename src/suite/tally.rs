@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Claim, Ending, Record};
+use super::record::{Claim, Ending, Record, one_for_each_run};
 use crate::outcome::{FORMAT, disagreements};
 use crate::{Engine, Status, Summary};
 
@@ -50,24 +50,24 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    /// Of a run that was recorded twice the first record counts, but both must agree with the others.
+    /// Of a run that was recorded twice one record counts, but both must agree with the others.
     pub(crate) fn of(all_records: &[Record]) -> Self {
-        let records = all_records.iter().unique_by(|record| &record.id).collect_vec();
+        let records = one_for_each_run(all_records);
         let disagreements = all_disagreements(all_records);
         Self {
             format: FORMAT,
             runs: records.len(),
             failed: records.iter().filter(|record| !record.has_result()).count(),
-            rejected: all_records.iter().filter(|record| record.claim.status == Ending::Rejected).count(),
+            rejected: records.iter().filter(|record| record.claim.status == Ending::Rejected).count(),
             agree: disagreements.is_empty(),
             disagreements,
             engines: by_engine(&records),
         }
     }
 
-    /// Whether nothing casts doubt on an engine. A case that could not be read does not.
-    pub(crate) fn is_sound(&self) -> bool {
-        self.agree && self.rejected == 0
+    /// Whether every run has a checked result, and the engines agree.
+    pub(crate) fn is_success(&self) -> bool {
+        self.agree && self.failed == 0
     }
 }
 

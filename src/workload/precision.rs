@@ -1,5 +1,6 @@
 //! Bit widths that the user sets for all layers.
 
+use std::fmt;
 use std::str::FromStr;
 
 use super::Layer;
@@ -42,6 +43,20 @@ impl Precision {
             operand.bits = bits.unwrap_or(operand.bits);
         }
         layer.final_output_bits = self.final_output_bits.unwrap_or(layer.final_output_bits);
+    }
+}
+
+impl fmt::Display for Precision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let widths = [
+            ("I", self.input_bits),
+            ("W", self.weight_bits),
+            ("O", self.partial_sum_bits),
+            ("O_final", self.final_output_bits),
+        ];
+        let given: Vec<_> =
+            widths.iter().filter_map(|&(name, bits)| Some(format!("{name}={}", bits?))).collect();
+        f.write_str(&given.join(","))
     }
 }
 

@@ -1,6 +1,8 @@
 //! What the test programs share: running the binary, scratch files, shared data and damaged inputs.
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod differential;
+
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,12 +1,11 @@
 //! What `tileplan place` does differently for a TensorFlow Lite model.
 
 use crate::budget::Budget;
+use crate::driver::planner::{Solver, assess, solve_within};
 use crate::formats::place::tflite::Layout;
 use crate::formats::source::Source;
 use crate::place::{Plan, Problem};
-use crate::planner::{Solver, solve_within};
 use crate::report::figure;
-use crate::run::{Findings, Run};
 use crate::{Engine, Error, Outcome};
 
 const UNCOUNTED: &str = "kernel scratch buffers and the arena's persistent tail are not counted; the runtime \
@@ -71,21 +70,21 @@ impl Model {
         engine: Engine,
         budget: &Budget,
     ) -> Result<Outcome<Problem>, Error> {
-        let findings = Findings::default();
-        let run = Run::new(&problem, &findings, budget);
-        let peak = figure::count(self.own_peak(&problem).unwrap_or(0));
-        run.note(format_args!(
-            "the model already has an offline plan, which reaches {peak} bytes; it is not replanned"
-        ));
-        let offsets: Option<Vec<u64>> = self.layout.own_plan.iter().flatten().copied().collect();
-        match offsets.map(|offsets| run.try_offer(Plan::new(offsets))) {
-            Some(Ok(_)) => Problem::prepare(&run)?,
+        assess(problem, engine, budget, |run| {
+            let peak = figure::count(self.own_peak(run.problem()).unwrap_or(0));
+            run.note(format_args!(
+                "the model already has an offline plan, which reaches {peak} bytes; it is not replanned"
+            ));
+            let offsets: Option<Vec<u64>> = self.layout.own_plan.iter().flatten().copied().collect();
+            match offsets.map(|offsets| run.try_offer(Plan::new(offsets))) {
+            Some(Ok(_)) => Problem::prepare(run)?,
             Some(Err(violation)) => run.note(format_args!(
                 "that plan is not confirmed, though an NPU compiler may overlap tensors on purpose: {violation}"
             )),
             None => run.note("that plan leaves some tensors to the runtime"),
         }
-        Ok(findings.into_outcome(problem, engine))
+            Ok(())
+        })
     }
 
     pub(super) fn facts(&self, problem: &Problem) -> Vec<(&'static str, String)> {

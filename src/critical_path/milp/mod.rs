@@ -22,8 +22,8 @@ use self::part::{NS_PER_US, Part, add_use};
 use super::field::{self, Field};
 use super::scenario::Scenario;
 use super::{Grid, Layout, Plan, Problem, check, cyclic};
+use crate::driver::run::Run;
 use crate::milp::{Model, Settings, Solution};
-use crate::run::Run;
 use crate::{BoundBy, Error};
 
 const US_PER_S: f64 = 1e6;

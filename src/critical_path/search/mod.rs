@@ -9,7 +9,7 @@ use self::partial::Partial;
 use super::field::{self, Candidate, Field, LEAST_GAIN};
 use super::{Layout, Problem, cyclic};
 use crate::budget::Meter;
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Error};
 
 /// The first cutoff is this share of the gap above the bound.

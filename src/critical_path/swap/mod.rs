@@ -22,7 +22,7 @@ use super::scenario::Owners;
 use super::{Layout, Problem, cyclic};
 use crate::Error;
 use crate::budget::Budget;
-use crate::run::Run;
+use crate::driver::run::Run;
 
 const FIRST_MOVES_PER_BLOCK: u64 = 20;
 /// The race is over once a round would have more moves than this for each block.

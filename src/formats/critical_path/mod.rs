@@ -9,6 +9,7 @@ use std::path::Path;
 pub(crate) use blocks::{histogram_csv, layout_csv};
 
 use super::document;
+use super::input::Input;
 use super::source::Source;
 use crate::Error;
 use crate::critical_path::{Factor, GREATEST_SIZE, Transport};
@@ -58,13 +59,13 @@ fn read_transport(source: &Source) -> Result<Transport, Error> {
 }
 
 /// The named transports, each once, with the built-in ones first. Without names, all of those.
-pub(crate) fn read_transports(names: &[impl AsRef<Path>]) -> Result<Vec<Transport>, Error> {
+pub(crate) fn read_transports(names: &[Input]) -> Result<Vec<Transport>, Error> {
     if names.is_empty() {
         return Ok(Transport::built_in());
     }
     let mut transports = Vec::new();
     for name in names {
-        let transport = Transport::read(name)?;
+        let transport = read_transport(&name.open_as(Kind::Transport)?)?;
         if !transports.contains(&transport) {
             transports.push(transport);
         }

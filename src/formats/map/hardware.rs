@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::{choose, pairs, words};
 use crate::Error;
 use crate::error::suggestion;
+use crate::formats::input::Input;
 use crate::formats::number::Real;
-use crate::formats::source::Source;
 use crate::formats::{document, number};
 use crate::map::Hardware;
 use crate::map::hardware::{Axis, Direction, Memory, MemoryOperand, Port};
@@ -86,7 +86,11 @@ impl Hardware {
     /// # Errors
     /// With the file and the line or field at fault.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let source = Source::named(Kind::Hardware, path.as_ref())?;
+        Self::load(&path.as_ref().into())
+    }
+
+    pub(crate) fn load(input: &Input) -> Result<Self, Error> {
+        let source = input.open_as(Kind::Hardware)?;
         source.parse(|text| convert(document::python_yaml(text)?, source.stem()))
     }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{choose, iterations, loops, pairs, words};
 use crate::formats::document;
-use crate::formats::source::Source;
+use crate::formats::input::Input;
 use crate::map::hardware::MemoryOperand;
 use crate::map::mapping::Entry;
 use crate::map::problem::{Pin, Pins};
@@ -38,7 +38,11 @@ impl Mapping {
     /// # Errors
     /// With the file and the line or field at fault.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Source::named(Kind::Mapping, path.as_ref())?.parse(|text| {
+        Self::load(&path.as_ref().into())
+    }
+
+    pub(crate) fn load(input: &Input) -> Result<Self, Error> {
+        input.open_as(Kind::Mapping)?.parse(|text| {
             let entries: Vec<FileEntry> = document::python_yaml(text)?;
             let named = |each: &FileEntry| {
                 entry(each).map_err(|error| error.in_field(format_args!("entry `{}`", each.name)))

@@ -9,8 +9,8 @@ use serde_json::Value;
 use crate::Error;
 use crate::error::suggestion;
 use crate::formats::document;
+use crate::formats::input::Input;
 use crate::formats::number::Whole;
-use crate::formats::source::Source;
 use crate::partition::{ChannelSplit, Constraints, MOST_FIELD_DIMENSIONS};
 
 const MOST_CONSTRAINT_BYTES: usize = 1 << 20;
@@ -33,7 +33,11 @@ impl Constraints {
     /// # Errors
     /// With the file, and the line or key at fault.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Source::read(path.as_ref())?.parse(|text| {
+        Self::load(&path.as_ref().into())
+    }
+
+    pub(crate) fn load(input: &Input) -> Result<Self, Error> {
+        input.open()?.parse(|text| {
             Error::if_above_limit("the file's size in bytes", text.len(), MOST_CONSTRAINT_BYTES)?;
             let value @ Value::Object(_) = document::json(text)? else {
                 return Err(Error::input(r#"expected an object of pins, such as {"batchSplit": 2}"#));

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::Error;
 use crate::formats::document;
+use crate::formats::input::Input;
 use crate::formats::number::{Real, Whole, lenient};
-use crate::formats::source::Source;
 use crate::models::Kind;
 use crate::partition::{ConvUnits, Target};
 
@@ -57,7 +57,11 @@ impl Target {
     /// # Errors
     /// With the file, and the line or field at fault.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let source = Source::named(Kind::Target, path.as_ref())?;
+        Self::load(&path.as_ref().into())
+    }
+
+    pub(crate) fn load(input: &Input) -> Result<Self, Error> {
+        let source = input.open_as(Kind::Target)?;
         source.parse(|text| {
             let file: TargetFile = document::yaml(text)?;
             let ConvUnitsFile { f16, mixed, f32 } = file.conv_units;

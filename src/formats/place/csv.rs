@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::Input;
+use super::Loaded;
 use crate::Error;
 use crate::formats::number::{integer, whole};
 use crate::formats::table::{Row, Rows, column_name};
@@ -185,12 +185,12 @@ pub(super) fn gaps(text: &str, has_inclusive_ends: bool) -> Result<Vec<Gap>, Err
     Ok(gaps)
 }
 
-pub(super) fn read(text: &str) -> Result<Input, Error> {
+pub(super) fn read(text: &str) -> Result<Loaded, Error> {
     // A title may happen to hold a column's name or two, so the fullest header is sought first.
     let with_known = |least| Rows::find(text, |row| row.cells().filter_map(field_named).count() >= least);
     let no_header = || Error::input(format_args!("there is no header row; {HEADER_HELP}"));
     let mut rows = [4, 3, 2].into_iter().find_map(with_known).ok_or_else(no_header)?;
-    let mut input = Input::from(Problem::new([]));
+    let mut input = Loaded::from(Problem::new([]));
     let first = rows.next_row()?.ok_or_else(no_header)?;
     let header = Header::read(first, &mut input.notes).map_err(|error| error.at_line(first.line))?;
     let is_remark = |row: &Row| {
@@ -214,7 +214,7 @@ pub(super) fn read(text: &str) -> Result<Input, Error> {
 }
 
 /// A spreadsheet's last row of sums would otherwise pass for a buffer.
-fn drop_total_row(input: &mut Input) {
+fn drop_total_row(input: &mut Loaded) {
     let [others @ .., last] = &input.problem.buffers[..] else {
         return;
     };

@@ -13,7 +13,7 @@ use crate::Error;
 use crate::place::Problem;
 
 /// A problem as a file gave it, not yet validated.
-pub(crate) struct Input {
+pub(crate) struct Loaded {
     pub(crate) problem: Problem,
     /// What the user should know about the reading.
     pub(crate) notes: Vec<String>,
@@ -22,13 +22,13 @@ pub(crate) struct Input {
     pub(crate) model: Option<tflite::Layout>,
 }
 
-impl From<Problem> for Input {
+impl From<Problem> for Loaded {
     fn from(problem: Problem) -> Self {
         Self { problem, notes: Vec::new(), lines: Vec::new(), model: None }
     }
 }
 
-impl Input {
+impl Loaded {
     pub(crate) fn read(source: &Source) -> Result<Self, Error> {
         match source.extension().as_str() {
             "json" => source.parse(json::read).map(Self::from),
@@ -59,7 +59,7 @@ impl Problem {
     /// With the file and the line or tensor at fault.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let source = Source::read(path.as_ref())?;
-        let input = Input::read(&source)?;
+        let input = Loaded::read(&source)?;
         input.validate(source.name())?;
         Ok(input.problem)
     }

@@ -7,10 +7,12 @@ use serde_json::Value;
 
 use crate::Error;
 use crate::error::suggestion;
+use crate::formats::input::Input;
 use crate::formats::source::Source;
 use crate::formats::{document, number};
 use crate::models::Kind;
-use crate::schedule::{CostFunction, Machine, Problem, WeightSets, Weights, plain};
+use crate::names::plain;
+use crate::schedule::{CostFunction, Machine, Problem, WeightSets, Weights};
 
 const FREE_BARRIERS_KEY: &str = "zeroFreeBarriers";
 /// rocRoller stores this weight, and never adds it.
@@ -29,7 +31,11 @@ impl Machine {
     /// # Errors
     /// With the file and the line or field at fault.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        read(&Source::named(Kind::Machine, path.as_ref())?)
+        Self::load(&path.as_ref().into())
+    }
+
+    pub(crate) fn load(input: &Input) -> Result<Self, Error> {
+        read(&input.open_as(Kind::Machine)?)
     }
 
     /// Changes the latency in cycles and the capacity of a resource, such as `vmem` or `lds`.
@@ -91,13 +97,13 @@ pub(super) fn weights_for(machine: &Machine) -> Result<WeightSets, Error> {
 
 /// Sets the weights that a file names, in the problem's cost function if that is linear and
 /// otherwise in `linear-weighted`.
-pub(crate) fn replace_weights(problem: &mut Problem, path: &Path) -> Result<(), Error> {
+pub(crate) fn replace_weights(problem: &mut Problem, input: &Input) -> Result<(), Error> {
     let weights = match problem.cost {
         CostFunction::LinearWeightedSimple => &mut problem.weights.simple,
         CostFunction::LinearWeightedSimpleStreamK => &mut problem.weights.simple_stream_k,
         _ => &mut problem.weights.linear_weighted,
     };
-    Source::named(Kind::Weights, path)?.parse(|text| {
+    input.open_as(Kind::Weights)?.parse(|text| {
         // As text, so that a NaN is refused under its key.
         let entries: IndexMap<String, String> = document::yaml(text)?;
         if entries.is_empty() {

@@ -15,6 +15,7 @@ use itertools::Itertools;
 pub(crate) use machine::replace_weights;
 use rustc_hash::FxHashMap;
 
+use super::input::Input;
 use super::source::Source;
 use crate::error::suggestion;
 use crate::models::Kind;
@@ -22,7 +23,7 @@ use crate::schedule::{Machine, Problem, Stream, require_sizes};
 use crate::{Error, Planner};
 
 /// A file of streams. Assembly cannot be decoded until the machine is known.
-enum Input {
+enum StreamFile {
     Json(Vec<Stream>),
     Assembly(Source),
 }
@@ -35,10 +36,10 @@ pub(crate) struct Loaded {
 
 /// Reads streams for a machine or, without one, for the chip that the files name. `wanted` picks
 /// and orders streams by name; if it is empty, all are taken.
-pub(crate) fn read(paths: &[&Path], machine: Option<Machine>, wanted: &[String]) -> Result<Loaded, Error> {
+pub(crate) fn read(files: &[Input], machine: Option<Machine>, wanted: &[String]) -> Result<Loaded, Error> {
     let (mut inputs, mut chips, mut notes) = (Vec::new(), Vec::new(), Vec::new());
-    for path in paths {
-        let source = Source::read(path)?;
+    for file in files {
+        let source = file.open()?;
         let (chip, streams) = source.parse(|text| {
             if source.extension() == "json" || text.trim_start().starts_with('{') {
                 json::read(text).map(|(chip, streams)| (chip, Some(streams)))
@@ -47,7 +48,7 @@ pub(crate) fn read(paths: &[&Path], machine: Option<Machine>, wanted: &[String])
             }
         })?;
         chips.extend(chip.map(|chip| (chip, source.name().to_string())));
-        inputs.push(streams.map_or(Input::Assembly(source), Input::Json));
+        inputs.push(streams.map_or(StreamFile::Assembly(source), StreamFile::Json));
     }
     let machine = machine.map_or_else(|| machine_for(&chips), Ok)?;
     for (chip, file) in chips.iter().filter(|(chip, _)| !machine.name.to_lowercase().contains(chip)) {
@@ -57,8 +58,8 @@ pub(crate) fn read(paths: &[&Path], machine: Option<Machine>, wanted: &[String])
     let mut streams = Vec::new();
     for input in inputs {
         match input {
-            Input::Json(found) => streams.extend(found),
-            Input::Assembly(source) => {
+            StreamFile::Json(found) => streams.extend(found),
+            StreamFile::Assembly(source) => {
                 let read = source.parse(|text| assembly::read(text, &source.stem(), &machine))?;
                 notes.extend(read.note().map(|note| format!("{}: {note}", source.name())));
                 streams.extend(read.streams);
@@ -140,8 +141,8 @@ impl Problem {
     /// # Errors
     /// With the file and the line or field at fault.
     pub fn read(paths: &[impl AsRef<Path>], machine: Option<Machine>) -> Result<Self, Error> {
-        let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
-        read(&paths, machine, &[]).map(|loaded| loaded.problem)
+        let files: Vec<_> = paths.iter().map(|path| path.as_ref().into()).collect();
+        read(&files, machine, &[]).map(|loaded| loaded.problem)
     }
 }
 

@@ -16,9 +16,10 @@ use super::search::{self, Aim, Goal, Orders};
 use super::space::{Case, Space};
 use super::{check, start};
 use crate::budget::Budget;
+use crate::driver::planner;
+use crate::driver::run::Run;
 use crate::milp::{Model, Settings, Verdict};
-use crate::run::Run;
-use crate::{BoundBy, Engine, Error, Outcome, planner};
+use crate::{BoundBy, Engine, Error, Outcome};
 
 /// The first ceiling is this share above the bound, and each later one [`GROWTH`] times as far.
 const FIRST_MARGINS: [f64; 2] = [1e-9, 2.5e-4];

@@ -23,7 +23,7 @@ use super::problem::{Objective, Problem};
 use super::space::{Case, Space};
 use super::start;
 use crate::budget::Budget;
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Error};
 
 /// Nodes of a case's first dive, beyond one for every few arcs.

@@ -14,8 +14,8 @@ use super::goal::{Figures, Goal};
 use super::space::{Choice, Space};
 use super::{Objective, Problem, auto, conflict, swap};
 use crate::budget::Budget;
+use crate::driver::run::Run;
 use crate::milp::{Model, Settings, Verdict};
-use crate::run::Run;
 use crate::{BoundBy, Error};
 
 /// The descent for a first plan gets this part of the time.

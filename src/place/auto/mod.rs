@@ -24,7 +24,7 @@ use super::instance::{Instance, Packing};
 use super::search::Space;
 use super::{Problem, greedy, milp, swap};
 use crate::budget::Budget;
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Error};
 
 /// Turns start short, so that easy problems end soon, and grow to about 50 ms.

@@ -3,9 +3,9 @@
 use super::choices::{Choices, Usage};
 use super::packer::{Fit, Packer, members, require_apart_pins};
 use crate::BoundBy;
+use crate::driver::run::Run;
 use crate::place::greedy::{Order, Rule};
 use crate::place::{Plan, Problem, exhaustive};
-use crate::run::Run;
 
 /// A space from this power of ten up gets a note.
 const REMARKABLE: f64 = 7.0;

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use super::choices::Choices;
 use crate::budget::Budget;
+use crate::driver::run::Run;
 use crate::place::first_fit::{CLOCK_STRIDE, FirstFit};
 use crate::place::instance::Instance;
 use crate::place::{Buffer, Plan, Problem};
-use crate::run::Run;
 
 type FallingKey = fn(&Buffer) -> (u64, u64);
 

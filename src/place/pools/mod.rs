@@ -17,8 +17,8 @@ use self::local::LocalSearch;
 use self::packer::{Fit, Packer};
 use super::{Problem, bound};
 use crate::budget::Budget;
+use crate::driver::run::Run;
 use crate::milp::{Model, Verdict};
-use crate::run::Run;
 use crate::{BoundBy, Error};
 
 /// HiGHS's share of the time that is left, in `auto`.

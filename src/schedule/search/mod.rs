@@ -20,7 +20,7 @@ use super::clock::Clock;
 use super::graph::Graph;
 use super::problem::Problem;
 use crate::budget::Budget;
-use crate::run::Run;
+use crate::driver::run::Run;
 use crate::{BoundBy, Error};
 
 const EXACT: Guide = Guide { ease: 0.8, most_per_node: usize::MAX };

@@ -8,7 +8,7 @@ mod schema;
 use self::flat::{Table, Tables};
 use self::lifetimes::Walk;
 use self::schema::{IDENTIFIER, PLAN_NAME, buffer, metadata, model, subgraph, tensor};
-use super::Input;
+use super::Loaded;
 use crate::Error;
 use crate::place::{Buffer, Problem};
 
@@ -31,7 +31,7 @@ pub(super) fn is_model(bytes: &[u8]) -> bool {
     bytes.get(4..8) == Some(IDENTIFIER.as_bytes())
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<Input, Error> {
+pub(super) fn read(bytes: &[u8]) -> Result<Loaded, Error> {
     if !is_model(bytes) {
         return Err(Error::input(format_args!(
             "this is not a TensorFlow Lite model: it lacks the mark `{IDENTIFIER}`"
@@ -71,7 +71,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Input, Error> {
         }
     }
     layout.own_plan = own_plan(root, &layout)?;
-    Ok(Input { model: Some(layout), ..Problem::new(buffers).into() })
+    Ok(Loaded { model: Some(layout), ..Problem::new(buffers).into() })
 }
 
 /// Large models keep their data behind the FlatBuffer, at an offset above 1.
