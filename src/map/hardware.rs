@@ -1,5 +1,6 @@
 //! An accelerator: an array of multipliers under a hierarchy of memories.
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,9 +9,11 @@ use crate::Error;
 use crate::error::suggestion;
 use crate::names::display_as_in_json;
 
-pub(super) const MOST_LEVELS: usize = 8;
+pub(crate) const MOST_LEVELS: usize = 8;
 const MOST_AXES: usize = 8;
 const MOST_PORTS: usize = 16;
+const MOST_PASSES: u64 = 10_000;
+const CLOCKS_MHZ: std::ops::RangeInclusive<f64> = 0.001..=100_000.0;
 const GREATEST_AXIS_LENGTH: u64 = 1 << 24;
 const MOST_MULTIPLIERS: f64 = (1u64 << 40) as f64;
 /// Keeps every product of energy and latency finite.
@@ -52,7 +55,7 @@ impl Direction {
 
     /// The directions of an operand's data at the upper and the lower end of a link. Partial sums
     /// that return travel as an input does.
-    pub(super) fn of_link(is_output: bool) -> [Self; 2] {
+    pub(crate) fn of_link(is_output: bool) -> [Self; 2] {
         if is_output { [Self::FromLower, Self::ToHigher] } else { [Self::ToLower, Self::FromHigher] }
     }
 }
@@ -84,15 +87,18 @@ pub(crate) struct Memory {
     pub(crate) served_axes: Vec<String>,
     pub(crate) force_double_buffering: bool,
     pub(crate) ports: Vec<Port>,
+    /// The operands that have a wire around it, so that a plan may skip it for them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) may_bypass: Vec<MemoryOperand>,
 }
 
 impl Memory {
     /// The position of the port for this traffic. Of two, the last counts.
-    pub(super) fn port_for(&self, operand: MemoryOperand, direction: Direction) -> Option<usize> {
+    pub(crate) fn port_for(&self, operand: MemoryOperand, direction: Direction) -> Option<usize> {
         self.ports.iter().rposition(|port| port.allocation.contains(&(operand, direction)))
     }
 
-    pub(super) fn serves(&self, axis: &Axis) -> bool {
+    pub(crate) fn serves(&self, axis: &Axis) -> bool {
         self.served_axes.contains(&axis.name)
     }
 }
@@ -107,6 +113,33 @@ pub(crate) struct Axis {
     pub(crate) is_systolic: bool,
 }
 
+/// Runs the operators that are not products.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct VectorUnit {
+    /// Elements per cycle and pass.
+    pub(crate) lanes: u64,
+    /// Of one pass over one element.
+    pub(crate) unit_energy: f64,
+    /// Of one lane.
+    pub(crate) unit_area: f64,
+    /// The name of the memory that it reads and writes.
+    pub(crate) memory: String,
+    /// Passes over each element by operator type, where they differ from the usual ones.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub(crate) passes: IndexMap<String, u64>,
+}
+
+impl VectorUnit {
+    /// The passes that the file gives an operator type, in any letter case.
+    #[allow(dead_code, reason = "for the costs of vector operators")]
+    pub(crate) fn passes_of(&self, operator_type: &str) -> Option<u64> {
+        self.passes
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(operator_type))
+            .map(|(_, &passes)| passes)
+    }
+}
+
 /// An accelerator: an array of multipliers under a hierarchy of memories.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Hardware {
@@ -116,6 +149,10 @@ pub struct Hardware {
     pub(crate) mac_area: f64,
     /// Innermost first.
     pub(crate) memories: Vec<Memory>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) vector_unit: Option<VectorUnit>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) clock_mhz: Option<f64>,
 }
 
 impl Hardware {
@@ -129,13 +166,19 @@ impl Hardware {
         self.axes.iter().fold(1, |count, axis| count.saturating_mul(axis.length))
     }
 
-    /// The area of all multipliers and all instances of the memories, in the file's unit.
+    /// The clock in MHz, if its file gives one.
+    pub fn clock_mhz(&self) -> Option<f64> {
+        self.clock_mhz
+    }
+
+    /// The area of all multipliers, all vector lanes and all instances of the memories, in the file's unit.
     pub fn area(&self) -> f64 {
         let instances = |memory: &Memory| -> f64 {
             self.axes.iter().filter(|axis| !memory.serves(axis)).map(|axis| axis.length as f64).product()
         };
         let memories: f64 = self.memories.iter().map(|memory| memory.area * instances(memory)).sum();
-        self.mac_area * self.multipliers() as f64 + memories
+        let lanes = self.vector_unit.as_ref().map_or(0.0, |unit| unit.unit_area * unit.lanes as f64);
+        self.mac_area * self.multipliers() as f64 + memories + lanes
     }
 
     /// The memories of an operand with their positions, innermost first.
@@ -162,7 +205,29 @@ impl Hardware {
             let named = |error: Error| error.in_field(format_args!("memory `{}`", memory.name));
             self.validate_memory(index, memory).map_err(named)?;
         }
-        Ok(())
+        if let Some(clock) = self.clock_mhz.filter(|clock| !CLOCKS_MHZ.contains(clock)) {
+            let (least, greatest) = CLOCKS_MHZ.into_inner();
+            let message = format!("must be from {least} to {greatest} MHz, not {clock:?}");
+            return Err(Error::input(message).in_field("clock_mhz"));
+        }
+        let unit = self.vector_unit.iter().try_for_each(|unit| self.validate_vector_unit(unit));
+        unit.map_err(|error| error.in_field("vector_unit"))
+    }
+
+    fn validate_vector_unit(&self, unit: &VectorUnit) -> Result<(), Error> {
+        if unit.lanes == 0 {
+            return Err(Error::input("must be at least 1").in_field("lanes"));
+        }
+        let names = || self.memories.iter().map(|memory| &memory.name);
+        if !names().contains(&unit.memory) {
+            let message =
+                format!("there is no memory `{}`; {}", unit.memory, suggestion(&unit.memory, names()));
+            return Err(Error::input(message).in_field("memory"));
+        }
+        for (name, &passes) in &unit.passes {
+            Error::if_above_limit(format_args!("the number of passes of `{name}`"), passes, MOST_PASSES)?;
+        }
+        validate_costs([("unit_energy", unit.unit_energy), ("unit_area", unit.unit_area)])
     }
 
     fn validate_array(&self) -> Result<(), Error> {
@@ -205,8 +270,15 @@ impl Hardware {
         for port in &memory.ports {
             validate_port(port).map_err(|error| error.in_field(format_args!("port `{}`", port.name)))?;
         }
+        if let Some(operand) = memory.may_bypass.iter().find(|operand| !memory.operands.contains(operand)) {
+            return Err(Error::input(format_args!("it does not hold {operand}")).in_field("may_bypass"));
+        }
         for &operand in &memory.operands {
             let is_top = self.chain(operand).all(|(other, _)| other <= index);
+            if is_top && memory.may_bypass.contains(&operand) {
+                let message = format!("it is the top memory of {operand}, which no plan can skip");
+                return Err(Error::input(message).in_field("may_bypass"));
+            }
             let needed = &Direction::of_link(operand == MemoryOperand::O)[..if is_top { 1 } else { 2 }];
             if let Some(direction) =
                 needed.iter().find(|&&direction| memory.port_for(operand, direction).is_none())

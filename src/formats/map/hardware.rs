@@ -14,7 +14,7 @@ use crate::formats::input::Input;
 use crate::formats::number::Real;
 use crate::formats::{document, number};
 use crate::map::Hardware;
-use crate::map::hardware::{Axis, Direction, Memory, MemoryOperand, Port};
+use crate::map::hardware::{Axis, Direction, Memory, MemoryOperand, Port, VectorUnit};
 use crate::models::Kind;
 
 #[derive(Deserialize)]
@@ -23,8 +23,21 @@ struct File {
     name: Option<String>,
     memories: IndexMap<String, MemoryEntry>,
     operational_array: ArrayEntry,
+    vector_unit: Option<VectorEntry>,
+    clock_mhz: Option<Real>,
     #[serde(default, rename = "dataflows")]
     _dataflows: IgnoredAny,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct VectorEntry {
+    lanes: number::Whole,
+    unit_energy: Real,
+    unit_area: Real,
+    memory: String,
+    #[serde(default)]
+    passes: IndexMap<String, number::Whole>,
 }
 
 #[derive(Deserialize)]
@@ -59,6 +72,8 @@ struct MemoryEntry {
     operands: Value,
     ports: Vec<PortEntry>,
     served_dimensions: Value,
+    #[serde(default)]
+    may_bypass: Value,
     #[serde(default)]
     force_double_buffering: bool,
     #[serde(default)]
@@ -116,6 +131,14 @@ fn convert(file: File, file_name: String) -> Result<Hardware, Error> {
         axes: axes(&array).map_err(in_array)?,
         mac_energy: required("unit_energy", array.unit_energy).map_err(in_array)?,
         mac_area: required("unit_area", array.unit_area).map_err(in_array)?,
+        vector_unit: file.vector_unit.map(|unit| VectorUnit {
+            lanes: unit.lanes.0,
+            unit_energy: unit.unit_energy.0,
+            unit_area: unit.unit_area.0,
+            memory: unit.memory,
+            passes: unit.passes.into_iter().map(|(name, passes)| (name, passes.0)).collect(),
+        }),
+        clock_mhz: file.clock_mhz.map(|clock| clock.0),
     };
     hardware.validate().map(|()| hardware)
 }
@@ -148,7 +171,7 @@ fn memory(name: String, entry: MemoryEntry) -> Result<Memory, Error> {
             "CACTI extraction (`auto_cost_extraction`) is not supported; give r_cost, w_cost and area",
         ));
     }
-    let operands = words(&entry.operands).iter().map(|name| operand(name)).collect::<Result<_, _>>();
+    let operands = |list: &Value| words(list).iter().map(|name| operand(name)).collect::<Result<_, _>>();
     let port = |entry: &PortEntry| {
         port(entry).map_err(|error| error.in_field(format_args!("port `{}`", entry.name)))
     };
@@ -158,7 +181,8 @@ fn memory(name: String, entry: MemoryEntry) -> Result<Memory, Error> {
         read_energy: required("r_cost", entry.r_cost)?,
         write_energy: required("w_cost", entry.w_cost)?,
         area: required("area", entry.area)?,
-        operands: operands.map_err(|error| error.in_field("operands"))?,
+        operands: operands(&entry.operands).map_err(|error| error.in_field("operands"))?,
+        may_bypass: operands(&entry.may_bypass).map_err(|error| error.in_field("may_bypass"))?,
         served_axes: words(&entry.served_dimensions),
         force_double_buffering: entry.force_double_buffering,
         ports: entry.ports.iter().map(port).collect::<Result<_, _>>()?,
