@@ -1,4 +1,6 @@
 //! Writes a model as CPLEX LP or free MPS text.
+//!
+//! HiGHS's own writer is not used: it writes only to a path, so a caller could not get the text.
 
 use std::io::{self, Write};
 
@@ -49,11 +51,24 @@ fn safe_names(names: &Names) -> Vec<String> {
 
 impl Model {
     pub(crate) fn write(&self, format: ModelFormat, out: &mut dyn Write) -> io::Result<()> {
-        let (columns, rows) = (safe_names(&self.column_names), safe_names(&self.row_names));
+        let model = self.without_constant();
+        let (columns, rows) = (safe_names(&model.column_names), safe_names(&model.row_names));
         match format {
-            ModelFormat::Lp => self.write_lp(&columns, &rows, out),
-            ModelFormat::Mps => self.write_mps(&columns, &rows, out),
+            ModelFormat::Lp => model.write_lp(&columns, &rows, out),
+            ModelFormat::Mps => model.write_mps(&columns, &rows, out),
         }
+    }
+
+    /// Solvers add an objective's constant, subtract it or refuse it, so it becomes the cost of a column
+    /// that is fixed at 1. That column also fills an objective or a list of rows that would be empty,
+    /// which GLPK refuses.
+    fn without_constant(&self) -> Self {
+        let mut model = self.clone();
+        let one = model.continuous("constant", 1.0, 1.0);
+        let constant = std::mem::take(&mut model.constant);
+        model.set_cost(one, constant);
+        model.equal("constant_is_one", [(one, 1.0)], 1.0);
+        model
     }
 
     fn write_lp(&self, columns: &[String], rows: &[String], out: &mut dyn Write) -> io::Result<()> {
@@ -66,15 +81,12 @@ impl Model {
         };
         write!(out, "Minimize\n {OBJECTIVE}:")?;
         let costs = self.variables.iter().map(|variable| variable.cost).enumerate();
-        write_sum(out, &mut costs.filter(|&(_, cost)| cost != 0.0))?;
-        if self.constant != 0.0 {
-            write!(out, " {:+}", self.constant)?;
-        }
+        write_sum(out, &mut costs.filter(|&(column, cost)| cost != 0.0 || column + 1 == columns.len()))?;
         writeln!(out, "\nSubject To")?;
         for (row, name) in self.rows().zip(rows) {
             write!(out, " {name}:")?;
             // The format has no empty sum.
-            let filler = (row.terms.is_empty() && !columns.is_empty()).then_some((0, 0.0));
+            let filler = row.terms.is_empty().then_some((0, 0.0));
             let terms = row.terms.iter().map(|&(column, factor)| (column.index(), factor));
             write_sum(out, &mut terms.chain(filler))?;
             let sense = match row.sense {
@@ -96,7 +108,8 @@ impl Model {
     }
 
     fn write_mps(&self, columns: &[String], rows: &[String], out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "NAME tileplan\nROWS\n N {OBJECTIVE}")?;
+        // Without the word FREE, CBC cuts short lines at the columns of the fixed format.
+        writeln!(out, "NAME tileplan FREE\nROWS\n N {OBJECTIVE}")?;
         let mut entries: Vec<(Column, &str, f64)> = Vec::new();
         for (row, name) in self.rows().zip(rows) {
             let sense = match row.sense {
@@ -124,8 +137,7 @@ impl Model {
         if in_integers {
             writeln!(out, " MARKER 'MARKER' 'INTEND'")?;
         }
-        // By the format's convention, the objective's right-hand side is minus its constant.
-        writeln!(out, "RHS\n RHS {OBJECTIVE} {}", 0.0 - self.constant)?;
+        writeln!(out, "RHS")?;
         for (row, name) in self.rows().zip(rows) {
             writeln!(out, " RHS {name} {}", row.limit)?;
         }

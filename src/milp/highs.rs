@@ -11,8 +11,9 @@ use good_lp::{Expression, ProblemVariables, SolverModel, constraint, variable};
 use highs::{HighsModelStatus, HighsSolutionStatus, SolvedModel};
 use highs_sys::{HighsCallbackDataIn, HighsCallbackDataOut};
 
+use super::left_behind::{LEFT_BEHIND, MOST_LEFT_BEHIND};
 use super::model::{Model, Sense};
-use super::solve::{Settings, Verdict};
+use super::settings::Settings;
 use crate::Error;
 use crate::budget::{Budget, WORKER_STACK_BYTES};
 
@@ -23,6 +24,16 @@ const ON_POLL: c_int = 6;
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// How long HiGHS gets to stop by itself once the budget is spent.
 const GRACE: Duration = Duration::from_millis(100);
+
+/// How HiGHS ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    /// The search tree is closed. Only the bound says what that proves.
+    Solved,
+    Infeasible,
+    /// A limit was met, or HiGHS could not be trusted.
+    Stopped,
+}
 
 /// HiGHS's own answer, without the model's constant.
 #[derive(Clone)]
@@ -58,6 +69,9 @@ pub(super) fn solve(
     second_opinion: bool,
     budget: &Budget,
 ) -> Result<Raw, Error> {
+    if !LEFT_BEHIND.wait_for_fewer_than(MOST_LEFT_BEHIND, || budget.is_spent()) {
+        return Ok(Raw::stopped());
+    }
     let job = Arc::new(Job {
         model: model.clone(),
         settings: settings.clone(),
@@ -67,16 +81,19 @@ pub(super) fn solve(
     });
     let (sender, receiver) = mpsc::channel();
     let worker_job = Arc::clone(&job);
-    thread::Builder::new()
+    let worker = thread::Builder::new()
         .stack_size(WORKER_STACK_BYTES / 8)
-        .spawn(move || sender.send(worker_job.run()))
+        .spawn(move || _ = sender.send(worker_job.run()))
         .map_err(|cause| Error::solver(format_args!("cannot start a thread for HiGHS: {cause}")))?;
     loop {
         let is_last_wait = budget.is_spent();
         match receiver.recv_timeout(if is_last_wait { GRACE } else { POLL_INTERVAL }) {
             Ok(answer) => return answer,
             Err(RecvTimeoutError::Timeout) if !is_last_wait => {}
-            Err(_) => return Ok(job.so_far().clone()),
+            Err(_) => {
+                LEFT_BEHIND.add(worker);
+                return Ok(job.so_far().clone());
+            }
         }
     }
 }

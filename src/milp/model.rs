@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Write};
 
-use crate::Error;
+use crate::{Error, tolerance};
 
 /// Columns, rows and coefficients together. HiGHS makes no headway on larger models, and its
 /// memory would pass a gibibyte.
@@ -226,7 +226,7 @@ impl Model {
 
     /// The name of the first column or row that a full assignment breaks.
     pub(crate) fn violated_by(&self, values: &[f64]) -> Option<&str> {
-        const SLACK: f64 = 1e-7;
+        const SLACK: f64 = tolerance::START_ABSOLUTE;
         if values.len() != self.column_count() {
             return Some("the number of columns");
         }
@@ -236,7 +236,7 @@ impl Model {
         });
         let bad_row = self.rows().position(|row| {
             let parts = row.terms.iter().map(|&(column, factor)| factor * values[column.index()]);
-            let slack = SLACK + 1e-13 * parts.clone().map(f64::abs).sum::<f64>();
+            let slack = SLACK + tolerance::START_RELATIVE * parts.clone().map(f64::abs).sum::<f64>();
             let excess = parts.sum::<f64>() - row.limit;
             match row.sense {
                 Sense::AtMost => excess > slack,

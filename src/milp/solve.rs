@@ -1,82 +1,10 @@
 //! Solves a model under a budget, and distrusts the answer.
 
-use std::ops::{Index, IndexMut};
-
-use super::highs::{self, Raw};
-use super::model::{Column, Model};
-use crate::Error;
+use super::highs::{self, Raw, Verdict};
+use super::model::Model;
+use super::settings::{Settings, Solution};
 use crate::budget::Budget;
-
-/// A value for every column.
-#[derive(Clone, Debug)]
-pub(crate) struct Solution(pub(super) Vec<f64>);
-
-impl Solution {
-    /// All zeros, to be filled in as a start.
-    pub(crate) fn zeros(model: &Model) -> Self {
-        Self(vec![0.0; model.column_count()])
-    }
-
-    /// Whether a binary column is 1.
-    pub(crate) fn is_set(&self, column: Column) -> bool {
-        self[column] > 0.5
-    }
-}
-
-impl Index<Column> for Solution {
-    type Output = f64;
-
-    fn index(&self, column: Column) -> &f64 {
-        &self.0[column.index()]
-    }
-}
-
-impl IndexMut<Column> for Solution {
-    fn index_mut(&mut self, column: Column) -> &mut f64 {
-        &mut self.0[column.index()]
-    }
-}
-
-/// What differs between models. The gap is always zero and HiGHS always has one thread.
-#[derive(Clone, Debug)]
-pub(crate) struct Settings {
-    /// A complete solution, which must satisfy the model.
-    pub(crate) start: Option<Solution>,
-    pub(crate) presolve: bool,
-    /// How far a binary or a row may be off. A big-M row leaks M times this.
-    pub(crate) tolerance: f64,
-    /// Stop once the bound is this close to the solution, in the objective's units. Just under 1
-    /// suits a whole-number objective that HiGHS cannot recognise as one.
-    pub(crate) absolute_gap: f64,
-    /// Stop at the first solution whose objective is at most this.
-    pub(crate) target: Option<f64>,
-    /// Whether the model's numbers are in the range, found by experiment for its kind of model, in
-    /// which HiGHS's bound and its `Infeasible` hold. Outside it they are only hints.
-    pub(crate) is_trusted: bool,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            start: None,
-            presolve: true,
-            tolerance: 1e-9,
-            absolute_gap: 0.0,
-            target: None,
-            is_trusted: false,
-        }
-    }
-}
-
-/// How HiGHS ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    /// The search tree is closed. Only the bound says what that proves.
-    Solved,
-    Infeasible,
-    /// A limit was met, or HiGHS could not be trusted.
-    Stopped,
-}
+use crate::{Error, tolerance};
 
 /// What HiGHS found. Values include the model's constant.
 #[derive(Clone, Debug)]
@@ -89,9 +17,8 @@ pub(crate) struct Answer {
     is_trusted: bool,
 }
 
-/// HiGHS returns 216.0000000000001 for 216, so a bare ceiling would be a false bound.
 fn rounding_slack(value: f64) -> f64 {
-    1e-6 + 1e-9 * value.abs()
+    tolerance::HIGHS_BOUND_ABSOLUTE + tolerance::HIGHS_BOUND_RELATIVE * value.abs()
 }
 
 impl Answer {

@@ -16,6 +16,7 @@ use super::record::{Ending, Record, RunId};
 use super::shard::Shard;
 use crate::Error;
 use crate::api::{self, Input};
+use crate::milp::wait_for_left_behind;
 
 pub(super) struct PlannedRun {
     pub(super) id: RunId,
@@ -79,6 +80,7 @@ impl PlannedRun {
     /// `None` after an interrupt, since a run that was cut short must be made again.
     pub(super) fn execute(&self) -> Option<Record> {
         let is_interrupted = || self.case.options.interrupt.is_raised();
+        wait_for_left_behind(is_interrupted);
         if is_interrupted() {
             return None;
         }

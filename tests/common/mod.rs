@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test program uses a part")]
 
 pub mod differential;
+pub mod models;
 
 use std::ffi::OsStr;
 use std::io::Write;
@@ -31,6 +32,27 @@ pub fn shared(path: &str) -> Option<String> {
 pub fn skip(reason: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_string();
     std::io::stderr().write_all(format!("skipped {test}: {reason}\n").as_bytes()).unwrap();
+}
+
+/// Whether a program is on the PATH. If not, says that the test is skipped.
+pub fn has_program(name: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_there = std::env::split_paths(&path).any(|folder| folder.join(name).is_file());
+    if !is_there {
+        skip(&format!("{name} is not installed"));
+    }
+    is_there
+}
+
+/// The Python of `TILEPLAN_PYTHON`, if it has this module. If not, says that the test is skipped.
+pub fn python_with(module: &str) -> Option<Command> {
+    let python = || Command::new(std::env::var_os("TILEPLAN_PYTHON").unwrap_or("python3".into()));
+    let probe = format!("import importlib.util as u; raise SystemExit(not u.find_spec({module:?}))");
+    if python().args(["-c", &probe]).output().is_ok_and(|ran| ran.status.success()) {
+        return Some(python());
+    }
+    skip(&format!("the Python of TILEPLAN_PYTHON lacks {module}"));
+    None
 }
 
 /// The records of a JSON Lines file.
