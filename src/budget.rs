@@ -44,6 +44,7 @@ pub(crate) struct Budget {
     work: Arc<Work>,
     threads: usize,
     seed: u64,
+    switched_off: Arc<[String]>,
     interrupt: Interrupt,
     progress: Option<ProgressSink>,
 }
@@ -56,6 +57,7 @@ impl Budget {
             work: Work::new(options.work_limit.unwrap_or(u64::MAX), None),
             threads: options.threads.clamp(1, MOST_THREADS),
             seed: options.seed,
+            switched_off: options.without.as_slice().into(),
             interrupt: options.interrupt.clone(),
             progress: options.progress.clone(),
         }
@@ -67,6 +69,11 @@ impl Budget {
 
     pub(crate) fn seed(&self) -> u64 {
         self.seed
+    }
+
+    /// Whether the heuristic or pruning rule of this name is in use.
+    pub(crate) fn is_on(&self, switch: &str) -> bool {
+        !self.switched_off.iter().any(|name| name == switch)
     }
 
     /// One of the seed's independent random streams.

@@ -122,6 +122,9 @@ pub struct Options {
     pub seed: u64,
     /// Stops the run when raised.
     pub interrupt: Interrupt,
+    /// Heuristics and pruning rules to switch off, to measure what each gains. The planners' design
+    /// pages list them.
+    pub without: Vec<String>,
     /// Is told of progress; none by default.
     pub progress: Option<ProgressSink>,
 }
@@ -135,6 +138,7 @@ impl Default for Options {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             seed: 0,
             interrupt: Interrupt::default(),
+            without: Vec::new(),
             progress: None,
         }
     }
@@ -164,6 +168,13 @@ impl Options {
     #[must_use]
     pub fn with_threads(self, threads: usize) -> Self {
         Self { threads, ..self }
+    }
+
+    /// The same options with a heuristic or pruning rule switched off.
+    #[must_use]
+    pub fn without(mut self, name: impl Into<String>) -> Self {
+        self.without.push(name.into());
+        self
     }
 
     /// The same options with another seed.

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::format::Format;
 use super::prepared::Prepared;
 use super::response::Response;
+use super::switches;
 use crate::budget::Budget;
 use crate::formats::destination::write_file;
 use crate::outcome::{FORMAT, disagreements};
@@ -29,6 +30,7 @@ impl Prepared {
     /// # Errors
     /// As [`Self::run`].
     pub fn compare(&self, options: &Options) -> Result<Comparison, Error> {
+        switches::require_known(options)?;
         let mut responses = Vec::new();
         for engine in self.engines() {
             responses.push(self.run_within(engine, &Budget::new(options))?);

@@ -8,6 +8,7 @@ use super::command::Job;
 use super::format::Format;
 use super::request::Request;
 use super::response::Response;
+use super::switches;
 use crate::budget::{Budget, on_large_stack};
 use crate::formats::destination::write_file;
 use crate::formats::source::extension_of;
@@ -47,6 +48,7 @@ impl Prepared {
     /// # Errors
     /// If the problem is malformed or past a limit, or the planner lacks the engine.
     pub fn run(&self, options: &Options) -> Result<Response, Error> {
+        switches::require_known(options)?;
         let time_left = options.time_limit.saturating_sub(self.reading_time);
         let engine = if options.engine == Engine::Auto { self.default_engine } else { options.engine };
         self.run_within(engine, &Budget::new(options).with_time_cap(time_left))

@@ -28,6 +28,9 @@ pub(crate) struct SearchFlags {
     /// Seeds every random choice
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// Switch off these heuristics or pruning rules, to measure what they gain
+    #[arg(long, value_name = "NAME", value_delimiter = ',', hide_short_help = true)]
+    without: Vec<String>,
 }
 
 impl SearchFlags {
@@ -39,6 +42,7 @@ impl SearchFlags {
             threads: self.threads.map_or(Options::default().threads, |threads| threads as usize),
             seed: self.seed,
             interrupt: interrupt.clone(),
+            without: self.without.clone(),
             progress: None,
         }
     }

@@ -86,6 +86,11 @@ pub(crate) trait Solver: Planner {
     /// The one list of engines, `auto` first. The command line, `compare` and the tests walk it.
     const ENGINES: &'static [(Engine, EngineFn<Self>)];
 
+    /// The names of the heuristics and pruning rules that [`Options::without`] can switch off.
+    fn switches() -> Vec<&'static str> {
+        Vec::new()
+    }
+
     /// The unit of the objective.
     fn unit(&self) -> &str;
 

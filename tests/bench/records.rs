@@ -34,7 +34,7 @@ fn a_kill_or_ctrl_c_loses_and_repeats_nothing() {
     // The last run would take minutes, so the signal always finds it running.
     let endless = "[[case]]\nplanner = 'partition'\nmatmul = '131072x131072x131072'\ntarget = 'own.yaml'\nengine = 'exhaustive'";
     let mk2 = include_str!("../../models/target/mk2.yaml");
-    for (signal, code) in [("-KILL", None), ("-INT", Some(130))] {
+    for (signal, code) in [("-KILL", None), ("-INT", Some(130)), ("-TERM", Some(143))] {
         let scratch = Scratch::new();
         scratch.write("own.yaml", mk2.replace("1472", "1000000"));
         let text = format!("{SMALL_SUITE}{endless}");
@@ -89,7 +89,51 @@ fn no_other_file_is_touched() {
     bench(&scratch, SMALL_SUITE, &["--output", &scratch.path("absent/runs.csv")]).is_refused(&["folder"]);
     bench(&scratch, SMALL_SUITE, &["--output", &scratch.path("runs.txt")]).is_refused(&[".jsonl"]);
     tileplan(["bench", "--merge", &scratch.path("runs.jsonl"), "--output", &scratch.path("runs.jsonl")])
-        .is_refused(&["is an input"]);
+        .is_refused(&["not a record"]);
+}
+
+#[test]
+fn a_merge_keeps_every_record_of_its_output_and_of_its_inputs() {
+    let scratch = Scratch::new();
+    let held = [record("a", "milp", json!({})), record("b", "milp", json!({"comment": "mine"}))];
+    let all = scratch.write("all.jsonl", held.iter().join("\n"));
+    let given = [
+        held[0].clone(),
+        record("a", "milp", json!({"seconds": 2})),
+        record("c", "swap", json!({"node": 7})),
+    ];
+    for flags in [&["--output", &all][..], &[&all, "--output", &all]] {
+        assert!(merge(&scratch, &given, flags).exits(0).stdout.contains("already, which it keeps"));
+        assert_eq!(common::records(&all), [&held[..], &given[1..]].concat());
+    }
+    let foreign = scratch.write("notes.jsonl", "{\"mine\": 1}\n");
+    merge(&scratch, &given, &["--output", &foreign]).is_refused(&["not a record"]);
+    assert_eq!(scratch.read("notes.jsonl"), "{\"mine\": 1}\n");
+}
+
+#[test]
+fn a_failed_run_fails_the_suite_and_is_tried_again() {
+    let scratch = Scratch::new();
+    bench(&scratch, SMALL_SUITE, &[]).exits(0);
+    let mut records = recorded(&scratch);
+    let failure =
+        json!({"status": "error", "objective": null, "lower_bound": null, "error": "out of memory"});
+    records[3].as_object_mut().unwrap().extend(failure.as_object().unwrap().clone());
+    let file = scratch.write("runs.jsonl", records.iter().join("\n"));
+    tileplan(["bench", "--merge", &file]).exits(1);
+    assert!(bench(&scratch, SMALL_SUITE, &[]).exits(0).stdout.contains("tried again: 1 run"));
+    assert_eq!(recorded(&scratch).len(), 13);
+    let merged = tileplan(["bench", "--merge", &file, "--json"]).exits(0).json();
+    assert_eq!((&merged["runs"], &merged["failed"]), (&json!(12), &json!(0)));
+}
+
+#[test]
+fn a_suite_resumes_from_records_of_format_1() {
+    let scratch = Scratch::new();
+    scratch.write("runs.jsonl", include_str!("../data/bench/smoke-format-1.jsonl"));
+    let suite = common::repository("tests/data/bench/smoke.toml");
+    let ran = tileplan(["bench", &suite, "--output", &scratch.path("runs.jsonl")]).exits(0);
+    assert!(ran.stdout.contains("held 4 runs already") && !ran.stdout.contains("left out"), "{ran:?}");
 }
 
 #[test]
@@ -204,12 +248,12 @@ fn the_table_and_the_plot_keep_users_text_as_text() {
 #[test]
 fn records_of_format_1_still_open_and_damaged_ones_cause_no_panic() {
     let saved = common::repository("tests/data/bench/format-1.jsonl");
-    let summary = tileplan(["bench", "--merge", &saved, "--json"]).exits(0).json();
+    let summary = tileplan(["bench", "--merge", &saved, "--json"]).exits(1).json();
     assert_eq!((&summary["runs"], &summary["failed"]), (&json!(4), &json!(2)));
     let plot = Scratch::new();
     survives_mutations(
         "runs.jsonl",
-        &std::fs::read(saved).unwrap(),
+        include_bytes!("../data/bench/smoke-format-1.jsonl"),
         150,
         &["bench", "--merge", "{}", "-o", &plot.path("x.html")],
     );

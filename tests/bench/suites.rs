@@ -136,7 +136,7 @@ fn a_fault_in_the_suite_is_named_before_anything_runs() {
         ("time_limit", "time_limt", &["did you mean `time-limit`"]),
         ("\"partition\"", "\"partitoin\"", &["did you mean `partition`"]),
         ("planner = \"partition\"", "", &["no key `planner`"]),
-        ("\"swap\"", "\"swop\"", &["swop", "--engine"]),
+        ("\"swap\"", "\"swop\"", &["swop", "engine"]),
         ("target = \"mk2\"", "", &["--target"]),
         ("tiles = 16", "tiles = []", &["tiles", "empty list"]),
         ("tiles = 16", "tiles = 16 16", &["line 9"]),
@@ -159,7 +159,7 @@ fn a_fault_in_the_suite_is_named_before_anything_runs() {
 fn a_case_that_fails_is_recorded_and_the_rest_go_on() {
     let scratch = Scratch::new();
     let suite = "planner = 'partition'\nmatmul = '8x8x8'\ntarget = ['absent/*.yaml', 'mk2']\nengine = ['loma', 'auto']";
-    assert!(bench(&scratch, suite, &["--threads", "1"]).exits(0).stdout.contains("3 failed"));
+    assert!(bench(&scratch, suite, &["--threads", "1"]).exits(1).stdout.contains("3 failed"));
     let records = recorded(&scratch);
     assert_eq!(
         records.iter().map(|record| &record["status"]).collect_vec(),

@@ -1,12 +1,18 @@
-//! Tests of what all commands share, and of the README.
+//! Tests of what all commands share.
 
 #[path = "../common/mod.rs"]
 mod common;
 
+mod claims;
+mod imports;
+mod library;
+mod manual;
+mod written_models;
+
 use std::process::Stdio;
 use std::time::Duration;
 
-use common::{Scratch, binary, repository, tileplan};
+use common::{Scratch, binary, tileplan};
 use serde_json::Value;
 
 const SMALL: [&str; 7] = ["partition", "--matmul", "64x64x64", "--target", "mk2", "--tiles", "4"];
@@ -17,21 +23,6 @@ const ENDLESS: [&str; 8] =
 fn file_names(scratch: &Scratch) -> Vec<String> {
     let entries = std::fs::read_dir(scratch.folder()).unwrap();
     entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
-}
-
-#[test]
-fn the_readmes_commands_work() {
-    let (readme, scratch) = (std::fs::read_to_string(repository("README.md")).unwrap(), Scratch::new());
-    let commands: Vec<_> =
-        readme.lines().filter_map(|line| line.trim_start_matches("$ ").strip_prefix("tileplan ")).collect();
-    assert!(commands.len() >= 8);
-    for command in commands {
-        let words = command.split('#').next().unwrap().split_whitespace();
-        let words =
-            words.map(|word| if word.starts_with("benchmarks/") { repository(word) } else { word.into() });
-        let ran = binary().args(words).current_dir(scratch.folder()).output().unwrap();
-        assert!(ran.status.success(), "{command}: {}", String::from_utf8_lossy(&ran.stderr));
-    }
 }
 
 #[test]
@@ -117,23 +108,54 @@ fn a_failed_write_keeps_the_old_file_and_prints_the_result() {
     assert_eq!(full.status.code(), Some(2));
 }
 
+/// Starts a run that has no end, and returns once it handles signals.
 #[cfg(target_os = "linux")]
-#[test]
-fn ctrl_c_returns_the_best_plan_so_far() {
-    let scratch = Scratch::new();
-    let mut command = binary();
-    let child = command.args(ENDLESS).args(["--json", "--output", &scratch.path("result.json")]);
+fn endless_run(mut command: std::process::Command, scratch: &Scratch) -> std::process::Child {
+    let child =
+        command.args(ENDLESS).args(["--threads", "2", "--json", "--output", &scratch.path("result.json")]);
     let child = child.stdout(Stdio::piped()).spawn().unwrap();
-    // The handler's thread starts before the worker does.
-    while std::fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().count() < 3 {
+    // The handlers are in place before the first worker starts.
+    while std::fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().count() < 2 {
         std::thread::sleep(Duration::from_millis(10));
     }
-    std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    let ran = child.wait_with_output().unwrap();
-    let result: Value = serde_json::from_slice(&ran.stdout).unwrap();
-    assert_eq!((ran.status.code(), result["stopped_by"].as_str()), (Some(130), Some("interrupt")));
-    assert_eq!(result["status"], "feasible");
-    tileplan(["check", &scratch.path("result.json")]).exits(0);
+    child
+}
+
+#[cfg(target_os = "linux")]
+fn send(signals: &[&str], child: &std::process::Child) {
+    let script: Vec<_> = signals.iter().map(|signal| format!("kill -{signal} {}", child.id())).collect();
+    std::process::Command::new("sh").args(["-c", &script.join(";")]).status().unwrap();
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_signal_returns_the_best_plan_so_far() {
+    for (signals, code) in [(&["INT"][..], 130), (&["TERM", "TERM"], 143), (&["HUP"], 129)] {
+        let scratch = Scratch::new();
+        // The tests may themselves run under `nohup`.
+        let mut command = std::process::Command::new("env");
+        command.arg("--default-signal").arg(binary().get_program());
+        let child = endless_run(command, &scratch);
+        send(signals, &child);
+        let ran = child.wait_with_output().unwrap();
+        let result: Value = serde_json::from_slice(&ran.stdout).unwrap();
+        assert_eq!((ran.status.code(), result["stopped_by"].as_str()), (Some(code), Some("interrupt")));
+        assert_eq!(result["status"], "feasible");
+        tileplan(["check", &scratch.path("result.json")]).exits(0);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_run_under_nohup_still_ignores_a_hang_up() {
+    let (scratch, mut command) = (Scratch::new(), std::process::Command::new("nohup"));
+    command.arg(binary().get_program());
+    let mut child = endless_run(command, &scratch);
+    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:")).unwrap();
+    assert_eq!(u64::from_str_radix(ignored.trim(), 16).unwrap() & 1, 1, "SIGHUP is the first signal");
 }
 
 #[test]
