@@ -4,7 +4,8 @@ use num_integer::Integer;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Precision;
+/// ZigZag's width for all but partial sums, which take twice as much.
+pub(crate) const DEFAULT_BITS: u32 = 8;
 
 /// A position in [`Layer::dims`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -106,14 +107,14 @@ impl Layer {
         let operand = |(name, indices): (&str, &[&str])| Operand {
             name: name.into(),
             indices: indices.iter().map(|&index| index.into()).collect(),
-            bits: if name == "O" { 2 * Precision::DEFAULT_BITS } else { Precision::DEFAULT_BITS },
+            bits: if name == "O" { 2 * DEFAULT_BITS } else { DEFAULT_BITS },
         };
         Self {
             operator_type: operator_type.into(),
             dims: dims.iter().map(|&(name, size)| Dim { name: name.into(), size }).collect(),
             operands: operands.map(operand),
             windows: Vec::new(),
-            final_output_bits: Precision::DEFAULT_BITS,
+            final_output_bits: DEFAULT_BITS,
         }
     }
 

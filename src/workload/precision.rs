@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::Layer;
+use super::layer::{self, Layer};
 use crate::Error;
 use crate::error::suggestion;
 
@@ -25,7 +25,7 @@ pub struct Precision {
 
 impl Precision {
     /// ZigZag's width for all but partial sums, which take twice as much.
-    pub(crate) const DEFAULT_BITS: u32 = 8;
+    pub(crate) const DEFAULT_BITS: u32 = layer::DEFAULT_BITS;
 
     pub(crate) fn validate_bits(bits: u32) -> Result<(), Error> {
         if bits > MOST_BITS { Err(Error::limit("the width in bits", bits, MOST_BITS)) } else { Ok(()) }

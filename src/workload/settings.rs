@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Precision;
+use super::precision::Precision;
 
 /// How to read a network.
 #[derive(Clone, Debug, Default)]

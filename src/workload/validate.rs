@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{Layer, Operand, Precision, Window};
+use super::layer::{Layer, Operand, Window};
+use super::precision::Precision;
 use crate::Error;
 use crate::error::suggestion;
 
