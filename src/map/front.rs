@@ -21,25 +21,35 @@ pub(crate) struct FrontPoint {
 /// Valid plans that do not beat each other, by rising energy and falling latency, as far as the
 /// budget goes. The problem's objective plays no part.
 pub(crate) fn front(problem: &Problem, budget: &Budget) -> Result<Vec<(FrontPoint, Plan)>, Error> {
+    whole_front(problem, budget).map(|(plans, _)| plans)
+}
+
+/// The same, and whether that is the whole front.
+pub(crate) fn whole_front(
+    problem: &Problem,
+    budget: &Budget,
+) -> Result<(Vec<(FrontPoint, Plan)>, bool), Error> {
     let problem = Problem { objective: Objective::Latency, ..problem.clone() };
     let mut goal = Goal::new(Aim::Front);
     for objective in [Objective::Latency, Objective::Energy] {
         let end =
             solve_within(Problem { objective, ..problem.clone() }, Engine::Search, &budget.part(END_SHARE))?;
         if end.summary.status == Status::Infeasible {
-            return Ok(Vec::new());
+            return Ok((Vec::new(), true));
         }
         if let (Some(plan), Some(metrics)) = (end.plan, end.metrics) {
             goal.record(Point { energy: metrics.energy, time: metrics.latency }, || plan);
         }
     }
     let mut search = Search::new(&problem, budget);
+    let mut is_whole = true;
     for slack in SLACKS {
         goal.slack = slack;
         if !search.exhaust(&mut goal, budget, &mut |_, _| {}) {
+            is_whole = false;
             break;
         }
     }
     let costs = |point: Point| FrontPoint { energy: point.energy, latency: point.time };
-    Ok(goal.found.into_iter().map(|found| (costs(found.point), found.plan)).collect())
+    Ok((goal.found.into_iter().map(|found| (costs(found.point), found.plan)).collect(), is_whole))
 }

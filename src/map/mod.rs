@@ -33,18 +33,23 @@ mod model;
 pub(crate) mod network;
 pub(crate) mod price;
 pub(crate) mod problem;
+mod request;
 mod search;
+mod settings;
 mod space;
 mod spatial;
 mod start;
 mod swap;
 
 pub(crate) use evaluate::evaluate;
+pub(crate) use front::{FrontPoint, whole_front};
 pub use hardware::Hardware;
 pub use mapping::Mapping;
 pub use metrics::{LevelMetrics, Metrics, PortMetrics};
 pub(crate) use milp::network_model;
+pub(crate) use price::{FrontQuery, PricedFront as Front};
 pub use problem::{Details, NamedLoop, Objective, Plan, Problem, Spatial, SpatialMapping};
+pub use settings::MapSettings;
 
 use self::model::Unrolling;
 use crate::budget::Budget;

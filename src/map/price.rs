@@ -267,3 +267,32 @@ impl PricedFront {
         }
     }
 }
+
+/// Which part of a front is wanted.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FrontQuery {
+    /// The energy that one cycle is worth.
+    pub(crate) multiplier: f64,
+    /// Plans within this much of the least Lagrangian cost are wanted too.
+    pub(crate) margin: f64,
+    /// If above 0, it is enough to find the least Lagrangian cost to within this share.
+    pub(crate) relative_gap: f64,
+    /// The nodes after which one unrolling's search is given up.
+    pub(crate) effort: u64,
+}
+
+impl FrontQuery {
+    fn reach(self) -> Reach {
+        Reach { price: self.multiplier, margin: self.margin, slack: self.relative_gap, effort: self.effort }
+    }
+}
+
+impl PricedFront {
+    pub(crate) fn near(&mut self, query: FrontQuery, budget: &Budget) {
+        self.explore(query.reach(), budget);
+    }
+
+    pub(crate) fn is_known_near(&self, query: FrontQuery) -> bool {
+        self.has_reached(query.reach())
+    }
+}
