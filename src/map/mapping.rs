@@ -36,7 +36,7 @@ impl Default for Mapping {
 }
 
 impl Mapping {
-    pub(crate) fn entry(&self, NamedLayer { name, layer }: &NamedLayer) -> Result<&Entry, Error> {
+    pub(crate) fn entry(&self, NamedLayer { name, layer, .. }: &NamedLayer) -> Result<&Entry, Error> {
         let loosely = |key: &str| self.entries.iter().find(|entry| entry.name.eq_ignore_ascii_case(key));
         let by_name = self.entries.iter().find(|entry| &entry.name == name);
         by_name.or_else(|| loosely(&layer.operator_type)).or_else(|| loosely(DEFAULT_ENTRY)).ok_or_else(

@@ -65,9 +65,6 @@ impl TryFrom<serde_json::Value> for Id {
 type Sources = [Option<i128>; 2];
 
 pub(super) fn read(text: &str, settings: &Settings) -> Result<Workload, Error> {
-    if let Some(name) = settings.dims.keys().next() {
-        return Err(Error::usage(format_args!("--dim {name}: only ONNX models have symbolic dimensions")));
-    }
     let entries: Vec<Entry> = document::python_yaml::<Option<_>>(text)?.unwrap_or_default();
     if entries.is_empty() {
         return Err(Error::input(
@@ -84,7 +81,7 @@ pub(super) fn read(text: &str, settings: &Settings) -> Result<Workload, Error> {
             layer.operands[1..].iter().zip(from).any(|(input, id)| input.name == "W" && id.is_some());
         settings.precision.apply(&mut layer, !is_weight_produced);
         layer.validate().map_err(named)?;
-        layers.push(NamedLayer { name, layer });
+        layers.push(NamedLayer::new(name, layer));
         sources.push(from);
     }
     let kinds = layers.iter().map(|named| named.layer.operator_type.as_str());
@@ -96,7 +93,7 @@ pub(super) fn read(text: &str, settings: &Settings) -> Result<Workload, Error> {
     }
     let ids: Vec<_> = entries.iter().map(|entry| entry.id.0).collect();
     let graph = graph(&layers, &ids, &sources, &mut notes)?;
-    Ok(Workload { name: String::new(), layers, notes, graph, unknown_shape: None })
+    Ok(Workload::new(layers, graph, notes))
 }
 
 fn same_length(field: &str, length: usize, other: &str, other_length: usize) -> Result<(), Error> {
@@ -189,7 +186,7 @@ fn graph(
 ) -> Result<Graph, Error> {
     let mut graph = Graph::default();
     let mut with_id = BTreeMap::<i128, Vec<usize>>::new();
-    for (index, NamedLayer { name, layer }) in layers.iter().enumerate() {
+    for (index, NamedLayer { name, layer, .. }) in layers.iter().enumerate() {
         let shape = Some(layer.shape(&layer.operands[Layer::OUTPUT]));
         graph.add_tensor(Tensor {
             name: name.clone(),
@@ -200,7 +197,7 @@ fn graph(
         with_id.entry(ids[index]).or_default().push(index);
     }
     let (mut operators, mut edges, mut absent) = (Vec::new(), Vec::new(), BTreeMap::new());
-    for (index, NamedLayer { name, layer }) in layers.iter().enumerate() {
+    for (index, NamedLayer { name, layer, .. }) in layers.iter().enumerate() {
         let mut inputs = Vec::new();
         for (operand, source) in layer.operands[1..].iter().zip(sources[index]) {
             let outside = |role| {
