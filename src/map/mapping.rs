@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::hardware::{Hardware, MemoryOperand};
-use super::problem::{Objective, Pins, Problem, Spatial, SpatialMapping};
-use super::spatial::Rules;
+use super::problem::{Pins, Problem, SpatialMapping};
+use super::request::Request;
 use crate::Error;
 use crate::workload::{Layer, NamedLayer};
 
@@ -115,22 +115,12 @@ impl Problem {
     }
 
     fn with_entry(layer: &Layer, hardware: Arc<Hardware>, entry: &Entry) -> Result<Self, Error> {
-        let mut problem = Self {
-            objective: Objective::default(),
-            spatial: Spatial::default(),
-            max_port_cycles: None,
-            lpf_limit: Self::DEFAULT_LPF_LIMIT,
-            layer: layer.clone(),
-            hardware,
+        let request = Request {
             memory_operands: entry.link(layer),
-            spatial_mappings: Vec::new(),
-            spatial_hints: entry.spatial_hints.clone(),
-            pins: entry.pins.clone(),
-            keeps_orderings: false,
+            spatial_mapping: &entry.spatial_mapping,
+            spatial_hints: &entry.spatial_hints,
+            pins: &entry.pins,
         };
-        problem.validate_parts()?;
-        let unrollings = Rules::new(&problem).given(&entry.spatial_mapping);
-        problem.spatial_mappings = unrollings.iter().map(|unrolling| unrolling.named(&problem)).collect();
-        Ok(problem)
+        request.problem(layer, hardware)
     }
 }
