@@ -54,6 +54,12 @@ impl Cost {
         self > other && !self.matches(other)
     }
 
+    /// The product. A count that passes 64 bits becomes a real.
+    pub(crate) fn times(self, factor: u64) -> Self {
+        let exact = self.as_u64().and_then(|count| count.checked_mul(factor));
+        exact.map_or(Self::Real(self.as_f64() * factor as f64), Self::Whole)
+    }
+
     /// The sum. Counts whose sum passes 64 bits become a real.
     pub(crate) fn plus(self, other: Self) -> Self {
         let exact = self.as_u64().zip(other.as_u64());

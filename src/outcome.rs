@@ -85,6 +85,10 @@ pub struct Summary {
     /// The layer's name, in a result that is one of several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    /// How often the layer runs, if more than once. Its own figures are for one run, and the
+    /// network's totals count them all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<u64>,
     /// The engine that was asked for.
     pub engine: Engine,
     /// What is known.
@@ -112,6 +116,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// How often the layer runs.
+    pub fn runs(&self) -> u64 {
+        self.repeats.unwrap_or(1)
+    }
+
     /// (objective - bound) / objective: the most that a better plan could save.
     pub fn gap(&self) -> Option<f64> {
         let (objective, bound) = (self.objective?, self.lower_bound?);

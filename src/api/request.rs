@@ -1,7 +1,9 @@
 //! The one list of the planners' requests.
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
 
 use super::command::Command;
 use super::critical_path::CriticalPathRequest;
@@ -11,6 +13,7 @@ use super::partition::PartitionRequest;
 use super::place::PlaceRequest;
 use super::plan::PlanRequest;
 use super::schedule::ScheduleRequest;
+use super::settings::{Setting, require_known};
 use crate::Error;
 use crate::driver::stored::Verdict;
 use crate::error::suggestion;
@@ -22,8 +25,8 @@ pub(crate) struct Entry {
     pub(crate) name: &'static str,
     pub(super) verify: fn(&str) -> Result<Verdict, Error>,
     pub(super) result_schema: fn(&mut SchemaGenerator) -> Schema,
-    pub(super) request_schema: fn(&mut SchemaGenerator) -> Schema,
-    pub(super) parse: fn(serde_json::Value) -> Result<Request, Error>,
+    request_schema: fn(&mut SchemaGenerator) -> Schema,
+    parse: fn(Value) -> Result<Request, Error>,
 }
 
 /// The planner that a file's `planner` field names, in any letter case.
@@ -39,7 +42,7 @@ macro_rules! planners {
     ($($name:literal, $variant:ident($request:ty);)*) => {
         /// What to plan: a command's inputs and its own flags. In JSON, `planner` names the command and
         /// the other keys are the flags without their dashes.
-        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[derive(Clone, Debug, Serialize)]
         #[serde(tag = "planner")]
         #[non_exhaustive]
         pub enum Request {
@@ -84,6 +87,32 @@ planners! {
     "partition", Partition(PartitionRequest);
     "schedule", Schedule(ScheduleRequest);
     "critical-path", CriticalPath(CriticalPathRequest);
+}
+
+impl Entry {
+    pub(crate) fn settings(&self) -> Vec<Setting> {
+        Setting::all_of(self.request_schema)
+    }
+
+    /// The request with these values, by [`Setting::key`].
+    pub(crate) fn request(&self, values: Map<String, Value>) -> Result<Request, Error> {
+        (self.parse)(values.into())
+    }
+}
+
+/// By hand, to name the nearest key. serde cannot refuse an unknown one beside nested `flatten`.
+impl<'de> Deserialize<'de> for Request {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let read = |mut values: Map<String, Value>| {
+            let name = values.remove("planner").unwrap_or_default();
+            let planner = planner_named(name.as_str().unwrap_or_default())?;
+            let settings = planner.settings();
+            let known: Vec<_> = settings.iter().map(|setting| setting.key.as_str()).collect();
+            values.keys().try_for_each(|key| require_known(key, &known))?;
+            planner.request(values)
+        };
+        read(Map::deserialize(from)?).map_err(D::Error::custom)
+    }
 }
 
 impl Request {

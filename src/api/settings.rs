@@ -1,10 +1,10 @@
-//! Builds a request from settings that are given by name and as text, as a suite gives them. Which
-//! settings there are, and of what type, is read from the request's own schema.
+//! A request's settings by name, for callers that have them as text, as a suite does. Which there are,
+//! and of what type, is read from the request's own schema.
 
 use schemars::generate::SchemaSettings;
-use serde_json::{Map, Value, json};
+use schemars::{Schema, SchemaGenerator};
+use serde_json::{Value, json};
 
-use super::request::{Entry, Request};
 use crate::Error;
 use crate::error::suggestion;
 use crate::formats::number;
@@ -32,23 +32,6 @@ pub(crate) struct Setting {
     pub(crate) key: String,
     pub(crate) kind: Kind,
     pub(crate) is_list: bool,
-}
-
-impl Entry {
-    pub(crate) fn settings(&self) -> Vec<Setting> {
-        let mut generator =
-            SchemaSettings::default().with(|schema| schema.inline_subschemas = true).into_generator();
-        let schema = (self.request_schema)(&mut generator);
-        let fields = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
-        fields.map(|(key, schema)| Setting::new(key, schema)).collect()
-    }
-
-    /// The request with these values, by [`Setting::key`], if they go together.
-    pub(crate) fn request(&self, values: Map<String, Value>) -> Result<Request, Error> {
-        let request = (self.parse)(values.into())?;
-        request.command().validate()?;
-        Ok(request)
-    }
 }
 
 /// A schema and all its alternatives.
@@ -83,6 +66,14 @@ fn kind_of(schema: &Value) -> Kind {
 }
 
 impl Setting {
+    /// The fields of the request that has this schema.
+    pub(crate) fn all_of(schema: fn(&mut SchemaGenerator) -> Schema) -> Vec<Self> {
+        let inlined = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+        let schema = schema(&mut inlined.into_generator());
+        let fields = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+        fields.map(|(key, schema)| Self::new(key, schema)).collect()
+    }
+
     fn new(key: &str, schema: &Value) -> Self {
         let items = alternatives(schema).into_iter().find_map(|form| form.get("items"));
         Self { key: key.into(), kind: kind_of(items.unwrap_or(schema)), is_list: items.is_some() }

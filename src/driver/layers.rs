@@ -38,10 +38,15 @@ impl Total {
     pub(crate) fn summarise(self, layers: &[&Summary]) -> Option<Summary> {
         let weakest = layers.iter().rev().max_by_key(|layer| layer.status)?;
         let name = weakest.name.as_deref().unwrap_or_default();
+        let total = |figure: fn(&Summary) -> Option<Cost>| {
+            let runs = |layer: &Summary| if self == Self::Sum { layer.runs() } else { 1 };
+            self.of(layers.iter().map(|layer| Some(figure(layer)?.times(runs(layer)))))
+        };
         Some(Summary {
             name: None,
-            objective: self.of(layers.iter().map(|layer| layer.objective)),
-            lower_bound: self.of(layers.iter().map(|layer| layer.lower_bound)),
+            repeats: None,
+            objective: total(|layer| layer.objective),
+            lower_bound: total(|layer| layer.lower_bound),
             bound_by: match weakest.status {
                 Status::Infeasible => weakest.bound_by,
                 _ => layers.iter().filter_map(|layer| layer.bound_by).max(),
@@ -65,6 +70,22 @@ pub struct Layers<P: Planner> {
     pub summary: Summary,
     /// The layers, in the order given. Each summary has the layer's name.
     pub layers: Vec<Outcome<P>>,
+}
+
+impl<P: Planner> Layers<P> {
+    /// Counts each layer as often as it runs.
+    pub(crate) fn with_repeats(mut self, repeats: impl IntoIterator<Item = u64>, total: Total) -> Self {
+        for (layer, runs) in self.layers.iter_mut().zip(repeats) {
+            layer.summary.repeats = (runs != 1).then_some(runs);
+        }
+        if let Some(sums) =
+            total.summarise(&self.layers.iter().map(|layer| &layer.summary).collect::<Vec<_>>())
+        {
+            self.summary.objective = sums.objective;
+            self.summary.lower_bound = sums.lower_bound;
+        }
+        self
+    }
 }
 
 /// The positions of equal layers, by their first.

@@ -97,6 +97,7 @@ impl<P: Solver> Findings<P> {
                 format: FORMAT,
                 planner: P::NAME.into(),
                 name: None,
+                repeats: None,
                 engine,
                 status,
                 objective,
@@ -147,6 +148,11 @@ impl<'a, P: Planner> Run<'a, P> {
 
     pub(crate) fn budget(&self) -> &Budget {
         &self.budget
+    }
+
+    /// For an engine that has progress to report before it has a plan.
+    pub(crate) fn progress(&self) -> Option<&ProgressSink> {
+        self.progress.as_ref()
     }
 
     fn state(&self) -> MutexGuard<'a, State<P>> {

@@ -170,7 +170,9 @@ impl Expander<'_> {
             arguments.extend(self.arguments(axis, values));
         }
         options.time_limit = timeout.unwrap_or(options.time_limit);
-        Ok(Case { name, arguments: arguments.join(" "), request: planner.request(fields)?, options })
+        let request = planner.request(fields)?;
+        request.command().validate()?;
+        Ok(Case { name, arguments: arguments.join(" "), request, options })
     }
 
     /// No values stand for `true`.

@@ -93,6 +93,7 @@ impl Claim {
             format: FORMAT,
             planner: String::new(),
             name: None,
+            repeats: None,
             engine,
             status,
             objective: self.objective,

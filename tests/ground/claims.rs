@@ -40,7 +40,7 @@ fn a_formula_is_worked_out_again_and_another_proof_is_a_claim() {
 /// One small problem of each planner, with no gap left for a formula to close.
 fn results_of_every_planner() -> Vec<Value> {
     let input = |name: &str| repository(&format!("benchmarks/inputs/{name}"));
-    let network = repository("tests/data/plan/small.yaml");
+    let network = repository("tests/data/map/tiny-workload.yaml");
     vec![
         placed(),
         solved(&["map", &input("small-layers.yaml"), "--layer", "matmul", "--hardware", "systolic"]),

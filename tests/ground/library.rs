@@ -16,7 +16,7 @@ fn request(value: Value) -> Request {
 #[test]
 fn a_request_in_json_gives_what_its_flags_give() {
     let (layers, blocks) =
-        (repository("tests/data/plan/small.yaml"), repository("benchmarks/inputs/blocks.csv"));
+        (repository("tests/data/map/tiny-workload.yaml"), repository("benchmarks/inputs/blocks.csv"));
     let (buffers, streams) =
         (repository("benchmarks/inputs/buffers.csv"), repository("tests/data/schedule/example.json"));
     let cases: [(Value, &[&str]); 6] = [
@@ -66,7 +66,7 @@ fn a_path_a_name_bytes_and_a_value_are_the_same_input() {
     let value: Value = serde_saphyr::from_str(&text).unwrap();
     let inputs = [path.into(), "systolic".into(), Input::bytes("chip.yaml", text), value.into()];
     let objectives = inputs.map(|hardware| {
-        let workload = repository("tests/data/plan/small.yaml").into();
+        let workload = repository("tests/data/map/tiny-workload.yaml").into();
         let request = MapRequest { workload, hardware, ..Default::default() };
         api::run(&request.into(), &Options::default()).unwrap().summary().objective.unwrap()
     });
@@ -76,7 +76,7 @@ fn a_path_a_name_bytes_and_a_value_are_the_same_input() {
 #[test]
 fn a_misspelt_missing_or_conflicting_setting_is_named() {
     let misspelt = serde_json::from_value::<Request>(json!({"planner": "map", "objectiv": "edp"}));
-    assert!(misspelt.unwrap_err().to_string().contains("objectiv"));
+    assert!(misspelt.unwrap_err().to_string().contains("did you mean `objective`"));
     let refusal = |value| api::run(&request(value), &Options::default()).unwrap_err().to_string();
     assert!(refusal(json!({"planner": "map", "workload": "resnet18"})).contains("--hardware"));
     assert!(
@@ -87,7 +87,8 @@ fn a_misspelt_missing_or_conflicting_setting_is_named() {
 
 #[test]
 fn one_layers_result_passes_check() {
-    let network = Workload::read(repository("tests/data/plan/small.yaml"), &Settings::default()).unwrap();
+    let network =
+        Workload::read(repository("tests/data/map/tiny-workload.yaml"), &Settings::default()).unwrap();
     let problem = Problem::new(&network.layers[0], &Hardware::read("systolic").unwrap(), &Mapping::default());
     passes_check(&map::solve(problem.unwrap(), &Options::default()).unwrap(), "one layer");
 }
