@@ -1,13 +1,10 @@
 //! `tileplan place`.
 
-mod model;
-
 use std::sync::Arc;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
-use self::model::Model;
 use super::command::{Command, Job, Json, Report};
 use super::format::Format;
 use super::stored;
@@ -17,8 +14,10 @@ use crate::driver::planner::{Solver, solve_within};
 use crate::driver::stored::Verdict;
 use crate::formats::input::Input;
 use crate::formats::number;
-use crate::formats::place::{self as formats, csv, read_pools};
+use crate::formats::place::{self as formats, census, csv, read_pools, tflite};
+use crate::formats::source::Source;
 use crate::place::Problem;
+use crate::place::runtime::policy;
 use crate::place::validate::joint_alignment;
 use crate::report::{self, Medium, Page, Picture};
 use crate::{Engine, Error, Outcome, Planner, Summary, milp};
@@ -73,6 +72,7 @@ impl PlaceRequest {
 
 impl Command for PlaceRequest {
     fn verify(text: &str) -> Result<Verdict, Error> {
+        census::require_within_limits(text)?;
         stored::one::<Problem>(text)
     }
 
@@ -110,14 +110,15 @@ impl Command for PlaceRequest {
             return Err(Error::usage("--dim is for ONNX models"));
         }
         let source = self.input.open()?;
-        let mut input = formats::Loaded::read(&source)?;
         let (name, file) = (source.stem(), source.name().to_string());
-        let model = match input.model.take() {
-            Some(layout) => {
-                input.validate(&file)?;
-                Some(Arc::new(Model::new(source, layout, &input.problem)))
-            }
-            None => None,
+        let (mut input, model) = if formats::is_model(&source) {
+            let (problem, layout) = tflite::read(source.bytes()).map_err(|error| error.in_file(&file))?;
+            let input = formats::Loaded::from(problem);
+            input.validate(&file)?;
+            let policy = policy::Model::new(layout.own_plan.clone(), &input.problem);
+            (input, Some(Arc::new(Model { source, layout, policy })))
+        } else {
+            (formats::read_buffers(&source)?, None)
         };
         self.apply(&mut input.problem)?;
         input.validate(&file)?;
@@ -127,6 +128,12 @@ impl Command for PlaceRequest {
         }
         Ok(Box::new(Loaded { name, problem, notes, model }))
     }
+}
+
+struct Model {
+    source: Source,
+    layout: tflite::Layout,
+    policy: policy::Model,
 }
 
 struct Loaded {
@@ -143,7 +150,7 @@ impl Job for Loaded {
 
     fn run(&self, engine: Engine, budget: &Budget) -> Result<Box<dyn Report>, Error> {
         let mut outcome = match &self.model {
-            Some(model) => model.solve(self.problem.clone(), engine, budget)?,
+            Some(model) => model.policy.solve(self.problem.clone(), engine, budget)?,
             None => solve_within(self.problem.clone(), engine, budget)?,
         };
         outcome.summary.notes.extend(self.notes.iter().cloned());
@@ -174,7 +181,7 @@ impl Report for Placed {
 
     fn is_success(&self) -> bool {
         self.outcome.plan.is_some()
-            || self.model.as_ref().is_some_and(|model| model.own_plan_serves(&self.outcome.problem))
+            || self.model.as_ref().is_some_and(|model| model.policy.own_plan_serves(&self.outcome.problem))
     }
 
     fn json(&self) -> &dyn Json {
@@ -182,7 +189,9 @@ impl Report for Placed {
     }
 
     fn page(&self, medium: Medium) -> Page {
-        let facts = self.model.as_ref().map(|model| model.facts(&self.outcome.problem)).unwrap_or_default();
+        let facts = self.model.iter().map(|model| model.policy.facts(&self.outcome.problem));
+        let facts: Vec<_> =
+            facts.map(|(label, peak)| (label, format!("{} bytes", report::figure::count(peak)))).collect();
         report::place::page(&self.name, &self.outcome, &facts, medium)
     }
 
@@ -193,7 +202,11 @@ impl Report for Placed {
     fn file(&self, format: Format) -> Result<Option<Vec<u8>>, Error> {
         match &self.model {
             Some(model) if format == Format::Tflite => {
-                self.is_success().then(|| model.copy(&self.outcome)).transpose()
+                let copy = || match model.policy.plan_to_attach(&self.outcome) {
+                    Some(plan) => model.layout.attach(model.source.bytes(), &plan.offsets),
+                    None => Ok(model.source.bytes().to_vec()),
+                };
+                self.is_success().then(copy).transpose()
             }
             _ => self.outcome.plan.as_ref().map(|plan| csv::write(&self.outcome.problem, plan)).transpose(),
         }

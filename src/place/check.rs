@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Buffer, Metrics, Plan, PoolUse, Problem};
+use super::problem::{Buffer, Metrics, Plan, PoolUse, Problem};
 use crate::{Checked, Violation};
 
 /// A buffer at an offset to which its size can be added.

@@ -31,6 +31,7 @@ mod milp;
 mod pools;
 mod problem;
 mod profile;
+pub(crate) mod runtime;
 mod search;
 mod skyline;
 mod steps;

@@ -4,13 +4,13 @@ use itertools::Itertools;
 use num_integer::Integer;
 
 use super::check::{self, Placed};
-use super::{Buffer, Pool, Problem};
+use super::problem::{Buffer, Pool, Problem};
 use crate::error::suggestion;
 use crate::{Bandwidth, Error};
 
 pub(crate) const MOST_BUFFERS: usize = 10_000_000;
-const MOST_GAPS: usize = 10_000_000;
-const MOST_POOLS: usize = 64;
+pub(crate) const MOST_GAPS: usize = 10_000_000;
+pub(crate) const MOST_POOLS: usize = 64;
 /// Buffers times pools.
 const MOST_CHOICES: usize = 20_000_000;
 /// All buffers stacked, with their padding, on the highest pin. Two such sums add up in 64 bits.

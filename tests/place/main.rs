@@ -9,4 +9,3 @@ mod inputs;
 mod pools;
 mod random;
 mod reference;
-mod tflite;

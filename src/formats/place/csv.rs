@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::Loaded;
+use super::cells::{self, gaps, pin, time};
+use super::loaded::Loaded;
 use crate::Error;
 use crate::formats::number::{integer, whole};
 use crate::formats::table::{Row, Rows, column_name};
-use crate::place::validate::MOST_BUFFERS;
+use crate::place::validate::{MOST_BUFFERS, MOST_GAPS};
 use crate::place::{Buffer, Gap, Plan, Problem, USUAL_ACCESSES};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +27,9 @@ enum Field {
     Accesses,
     Pool,
 }
+
+/// As in a spreadsheet.
+const MOST_COLUMNS: usize = 16_384;
 
 const COLUMNS: [(&str, Field); 15] = [
     ("id", Field::Id),
@@ -68,12 +72,15 @@ fn misspelt(cell: &str, present: &[Field]) -> Option<&'static str> {
 struct Header {
     /// The known columns, each with its position and title.
     columns: Vec<(usize, Field, String)>,
+    /// The positions of the columns without a title.
+    untitled: Vec<usize>,
     width: usize,
     has_inclusive_ends: bool,
 }
 
 impl Header {
     fn read(row: &Row, notes: &mut Vec<String>) -> Result<Self, Error> {
+        Error::if_above_limit("the number of columns", row.width(), MOST_COLUMNS)?;
         let known =
             row.cells().enumerate().filter_map(|(at, cell)| Some((at, field_named(cell)?, cell.to_string())));
         let columns: Vec<_> = known.take(2 * COLUMNS.len()).collect();
@@ -101,10 +108,13 @@ impl Header {
         }
         if !unknown.is_empty() {
             let names = unknown.iter().take(10).map(|cell| format!("`{cell:.40}`")).join(", ");
-            notes.push(format!("these columns are not used: {names}"));
+            let rest = unknown.get(10..).filter(|rest| !rest.is_empty());
+            let rest = rest.map(|rest| format!(" and {} more", rest.len())).unwrap_or_default();
+            notes.push(format!("these columns are not used: {names}{rest}"));
         }
         let has_inclusive_ends = columns.iter().any(|column| column.1 == Field::End);
-        Ok(Self { columns, width: row.width(), has_inclusive_ends })
+        let untitled = row.cells().positions(str::is_empty).collect();
+        Ok(Self { columns, untitled, width: row.width(), has_inclusive_ends })
     }
 
     fn buffer(&self, row: &Row) -> Result<Buffer, Error> {
@@ -128,7 +138,7 @@ impl Header {
                 return Err(Error::input("the cell is empty; it needs a whole number"));
             }
             _ if cell.is_empty() => {}
-            Field::Id => buffer.id = cell.into(),
+            Field::Id => buffer.id = cells::name(cell).into(),
             Field::Lower => buffer.lower = time(integer(cell)?)?,
             Field::Upper => buffer.upper = time(integer(cell)?)?,
             Field::End => buffer.upper = time(integer(cell)? + 1)?,
@@ -138,7 +148,7 @@ impl Header {
             Field::Offset => buffer.offset = pin(integer(cell)?)?,
             Field::Hint => buffer.hint = integer(cell)?.try_into().ok(),
             Field::Accesses => buffer.accesses = whole(cell)?,
-            Field::Pool => buffer.pool = Some(cell.into()),
+            Field::Pool => buffer.pool = Some(cells::name(cell).into()),
         }
         Ok(())
     }
@@ -147,49 +157,40 @@ impl Header {
 const HEADER_HELP: &str = "a table of buffers starts with `id,lower,upper,size`, or `id,start,end,size` if \
                            its ends are inclusive";
 
-pub(super) fn time(value: i128) -> Result<i64, Error> {
-    value
-        .try_into()
-        .map_err(|_| Error::input(format_args!("the time {value} does not fit in signed 64 bits")))
+fn no_header() -> Error {
+    Error::input(format_args!("there is no header row; {HEADER_HELP}"))
 }
 
-/// -1 is the usual mark for a buffer that is not placed yet.
-pub(super) fn pin(value: i128) -> Result<Option<u64>, Error> {
-    match u64::try_from(value) {
-        Err(_) if value != -1 => {
-            Err(Error::input(format_args!("{value} is negative; leave it out to pin nothing")))
-        }
-        offset => Ok(offset.ok()),
+/// The rows from the header on.
+fn table(text: &str) -> Result<Rows<'_>, Error> {
+    // A title may happen to hold a column's name or two, so the fullest header is sought first.
+    let with_known = |least| Rows::find(text, |row| row.cells().filter_map(field_named).count() >= least);
+    [4, 3, 2].into_iter().find_map(with_known).ok_or_else(no_header)
+}
+
+/// Counts buffers and gaps without building them, if the text could hold too many of either.
+fn require_within_limits(text: &str, header: &Header, is_remark: impl Fn(&Row) -> bool) -> Result<(), Error> {
+    let gap_column = header.columns.iter().find(|column| column.1 == Field::Gaps).map(|column| column.0);
+    let line_ends = |end: u8| text.bytes().filter(|&byte| byte == end).count();
+    let may_pass = line_ends(b'\n') + line_ends(b'\r') > MOST_BUFFERS
+        || (gap_column.is_some() && text.len() > "1-2 ".len() * MOST_GAPS);
+    if !may_pass {
+        return Ok(());
     }
-}
-
-/// Reads `3-7 9-12@0:4`. Times may be negative, as in `-7--3`.
-pub(super) fn gaps(text: &str, has_inclusive_ends: bool) -> Result<Vec<Gap>, Error> {
-    let read = |gap: &str| {
-        let malformed = || {
-            Error::input(format_args!("`{gap:.40}` is not a gap; write `3-7`, or `3-7@0:16` with a window"))
-        };
-        let (span, window) = gap.split_once('@').map_or((gap, None), |(span, window)| (span, Some(window)));
-        let (dash, mark) = span.match_indices(['-', '–']).find(|&(at, _)| at > 0).ok_or_else(malformed)?;
-        let (lower, upper) = (integer(&span[..dash]), integer(&span[dash + mark.len()..]));
-        let (lower, upper) = lower.ok().zip(upper.ok()).ok_or_else(malformed)?;
-        let gap = Gap::new(time(lower)?..time(upper + i128::from(has_inclusive_ends))?);
-        let Some(window) = window else {
-            return Ok(gap);
-        };
-        let (low, high) = window.split_once(':').ok_or_else(malformed)?;
-        Ok(gap.with_window(whole(low)?..whole(high)?))
-    };
-    let mut gaps: Vec<Gap> = text.split_whitespace().map(read).collect::<Result<_, Error>>()?;
-    gaps.sort_by_key(|gap| gap.lower);
-    Ok(gaps)
+    let mut rows = table(text)?;
+    rows.next_row()?;
+    let (mut buffers, mut gaps) = (0, 0);
+    while let Some(row) = rows.next_row()? {
+        gaps += gap_column.map_or(0, |at| row.cell(at).split_whitespace().count());
+        Error::if_above_limit("the number of gaps", gaps, MOST_GAPS)
+            .map_err(|error| error.at_line(row.line))?;
+        buffers += usize::from(!is_remark(row));
+    }
+    Error::if_above_limit("the number of buffers", buffers, MOST_BUFFERS)
 }
 
 pub(super) fn read(text: &str) -> Result<Loaded, Error> {
-    // A title may happen to hold a column's name or two, so the fullest header is sought first.
-    let with_known = |least| Rows::find(text, |row| row.cells().filter_map(field_named).count() >= least);
-    let no_header = || Error::input(format_args!("there is no header row; {HEADER_HELP}"));
-    let mut rows = [4, 3, 2].into_iter().find_map(with_known).ok_or_else(no_header)?;
+    let mut rows = table(text)?;
     let mut input = Loaded::from(Problem::new([]));
     let first = rows.next_row()?.ok_or_else(no_header)?;
     let header = Header::read(first, &mut input.notes).map_err(|error| error.at_line(first.line))?;
@@ -198,16 +199,17 @@ pub(super) fn read(text: &str) -> Result<Loaded, Error> {
             row.cells().skip(1).all(|cell| integer(cell).is_err())
         }
     };
-    // Counting the lines is far quicker than reading ten million rows to find that there are more.
-    if text.bytes().filter(|&byte| byte == b'\n').count() > MOST_BUFFERS {
-        let filled = text.lines().skip(first.line as usize).filter(|line| line.len() > 4).count();
-        Error::if_above_limit("the number of buffers", filled, MOST_BUFFERS)?;
-    }
+    require_within_limits(text, &header, is_remark)?;
+    let mut has_untitled_cells = false;
     while let Some(row) = rows.next_row()? {
         if !is_remark(row) {
             input.problem.buffers.push(header.buffer(row).map_err(|error| error.at_line(row.line))?);
             input.lines.push(row.line);
+            has_untitled_cells |= header.untitled.iter().any(|&at| !row.cell(at).is_empty());
         }
+    }
+    if has_untitled_cells {
+        input.notes.push("the columns without a title are not used".into());
     }
     drop_total_row(&mut input);
     Ok(input)
@@ -221,7 +223,7 @@ fn drop_total_row(input: &mut Loaded) {
     let is_named_so = ["total", "totals", "grand_total", "sum"]
         .contains(&column_name(last.id.trim_end_matches(':')).as_str());
     let sum = || others.iter().map(|buffer| u128::from(buffer.size)).sum::<u128>();
-    if is_named_so && others.len() > 1 && sum() == last.size.into() {
+    if is_named_so && last.offset.is_none() && others.len() > 1 && sum() == last.size.into() {
         input
             .notes
             .push(format!("the last row, `{}`, holds the sum of the sizes and is not placed", last.id));
@@ -235,12 +237,11 @@ fn gap_text(gap: &Gap) -> String {
 }
 
 /// MiniMalloc's output: its columns in its order, the optional ones only where they say something.
-/// Ids are written as they are, since programs read this file.
 pub(crate) fn write(problem: &Problem, plan: &Plan) -> Result<Vec<u8>, Error> {
     type Cell<'a> = &'a dyn Fn(usize, &Buffer) -> String;
     let any = |is_set: fn(&Buffer) -> bool| problem.buffers.iter().any(is_set);
     let columns: [(&str, bool, Cell); 10] = [
-        ("id", true, &|_, buffer| buffer.id.clone()),
+        ("id", true, &|_, buffer| cells::guarded(&buffer.id).into()),
         ("lower", true, &|_, buffer| buffer.lower.to_string()),
         ("upper", true, &|_, buffer| buffer.upper.to_string()),
         ("size", true, &|_, buffer| buffer.size.to_string()),
@@ -254,7 +255,9 @@ pub(crate) fn write(problem: &Problem, plan: &Plan) -> Result<Vec<u8>, Error> {
         ("accesses", any(|buffer| buffer.accesses != USUAL_ACCESSES), &|_, buffer| {
             buffer.accesses.to_string()
         }),
-        ("pool", !problem.pools.is_empty(), &|index, _| problem.pools[plan.pools[index]].name.clone()),
+        ("pool", !problem.pools.is_empty(), &|index, _| {
+            cells::guarded(&problem.pools[plan.pools[index]].name).into()
+        }),
         ("offset", true, &|index, _| plan.offsets[index].to_string()),
     ];
     let columns = || columns.iter().filter(|column| column.1);

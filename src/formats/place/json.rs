@@ -1,13 +1,15 @@
 //! Problems as JSON, and pools as YAML or JSON. Both take numbers as people write them.
 
+use std::fmt;
 use std::ops::Range;
 
-use serde::de::{Error as _, IgnoredAny};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::csv;
+use super::{cells, census};
 use crate::Error;
 use crate::formats::document;
 use crate::formats::number::{self, Real, Whole};
@@ -15,22 +17,108 @@ use crate::formats::source::Source;
 use crate::place::validate::validate_pools;
 use crate::place::{Buffer, Gap, Pool, Problem};
 
-/// A whole number that may be negative.
-#[derive(Clone, Copy)]
-struct Integer(i128);
+/// A text or a number. A list in its place is refused before it is built.
+struct Scalar(Value);
 
-impl<'de> Deserialize<'de> for Integer {
+macro_rules! keep_scalars {
+    ($($visit:ident($scalar:ty)),*) => {$(
+        fn $visit<E: de::Error>(self, scalar: $scalar) -> Result<Self, E> {
+            Ok(Self(scalar.into()))
+        }
+    )*};
+}
+
+impl Visitor<'_> for Scalar {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a number or a text")
+    }
+
+    keep_scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+}
+
+impl<'de> Deserialize<'de> for Scalar {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let value = Value::deserialize(from)?;
-        let read = value.as_i64().map(i128::from).map_or_else(|| number::integer(&text_of(value)), Ok);
-        read.map(Self).map_err(D::Error::custom)
+        from.deserialize_any(Self(Value::Null))
     }
 }
 
-fn text_of(value: Value) -> String {
-    match value {
-        Value::String(text) => text,
-        other => other.to_string(),
+impl Scalar {
+    fn text(self) -> String {
+        match self.0 {
+            Value::String(text) => text,
+            other => other.to_string(),
+        }
+    }
+}
+
+/// A whole number that may be negative.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Scalar")]
+struct Integer(i128);
+
+impl TryFrom<Scalar> for Integer {
+    type Error = Error;
+
+    fn try_from(scalar: Scalar) -> Result<Self, Error> {
+        scalar.0.as_i64().map(i128::from).map_or_else(|| number::integer(&scalar.text()), Ok).map(Self)
+    }
+}
+
+/// A whole number of 0 or more.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Scalar")]
+struct Count(u64);
+
+impl TryFrom<Scalar> for Count {
+    type Error = serde_json::Error;
+
+    fn try_from(scalar: Scalar) -> Result<Self, Self::Error> {
+        Whole::deserialize(scalar.0).map(|whole| Self(whole.0))
+    }
+}
+
+/// The text of a CSV cell, a gap as a result stores it, or a list of either.
+#[derive(Default)]
+struct WrittenGaps {
+    texts: Vec<String>,
+    gaps: Vec<Gap>,
+}
+
+impl<'de> Visitor<'de> for WrittenGaps {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("gaps such as \"3-7 9-12@0:4\", or a list of objects with lower and upper")
+    }
+
+    fn visit_str<E: de::Error>(mut self, text: &str) -> Result<Self, E> {
+        self.texts.push(text.into());
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, fields: A) -> Result<Self, A::Error> {
+        let written = WrittenGap::deserialize(MapAccessDeserializer::new(fields))?;
+        let time = |time: Integer| cells::time(time.0).map_err(de::Error::custom);
+        let mut gap = Gap::new(time(written.lower)?..time(written.upper)?);
+        gap.window = written.window.map(|window| window.start.0..window.end.0);
+        self.gaps.push(gap);
+        Ok(self)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+        while let Some(Self { texts, gaps }) = list.next_element()? {
+            self.texts.extend(texts);
+            self.gaps.extend(gaps);
+        }
+        Ok(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for WrittenGaps {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_any(Self::default())
     }
 }
 
@@ -38,18 +126,18 @@ fn text_of(value: Value) -> String {
 #[serde(deny_unknown_fields, expecting = "a buffer with id, lower, upper and size")]
 struct WrittenBuffer {
     #[serde(alias = "buffer", alias = "buffer_id")]
-    id: Option<Value>,
+    id: Option<Scalar>,
     #[serde(alias = "start", alias = "begin")]
     lower: Integer,
     upper: Option<Integer>,
     end: Option<Integer>,
-    size: Whole,
-    alignment: Option<Whole>,
-    gaps: Option<Value>,
+    size: Count,
+    alignment: Option<Count>,
+    gaps: Option<WrittenGaps>,
     offset: Option<Integer>,
     hint: Option<Integer>,
-    accesses: Option<Whole>,
-    pool: Option<Value>,
+    accesses: Option<Count>,
+    pool: Option<Scalar>,
 }
 
 #[derive(Deserialize)]
@@ -57,7 +145,7 @@ struct WrittenBuffer {
 struct WrittenGap {
     lower: Integer,
     upper: Integer,
-    window: Option<Range<Whole>>,
+    window: Option<Range<Count>>,
 }
 
 /// A buffer without an id is named by its position.
@@ -82,65 +170,53 @@ impl TryFrom<WrittenBuffer> for ReadBuffer {
             }
         };
         let has_id = written.id.is_some();
-        let id = written.id.map(text_of).unwrap_or_default();
-        let mut buffer = Buffer::new(id, csv::time(written.lower.0)?..csv::time(upper)?, written.size.0);
+        let id = written.id.map(Scalar::text).unwrap_or_default();
+        let mut buffer = Buffer::new(id, cells::time(written.lower.0)?..cells::time(upper)?, written.size.0);
         buffer.alignment = written.alignment.map_or(buffer.alignment, |alignment| alignment.0);
         buffer.accesses = written.accesses.map_or(buffer.accesses, |accesses| accesses.0);
-        buffer.offset = written.offset.map_or(Ok(None), |offset| csv::pin(offset.0))?;
+        buffer.offset = written.offset.map_or(Ok(None), |offset| cells::pin(offset.0))?;
         buffer.hint = written.hint.and_then(|hint| hint.0.try_into().ok());
-        buffer.pool = written.pool.map(text_of).filter(|name| !name.is_empty());
-        let listed = match written.gaps {
-            Some(Value::Array(gaps)) => gaps,
-            other => other.into_iter().collect(),
-        };
-        for gap in listed {
-            buffer
-                .gaps
-                .extend(read_gaps(gap, written.end.is_some()).map_err(|error| error.in_field("gaps"))?);
+        buffer.pool = written.pool.map(Scalar::text).filter(|name| !name.is_empty());
+        let WrittenGaps { texts, gaps } = written.gaps.unwrap_or_default();
+        buffer.gaps = gaps;
+        for text in texts {
+            let gaps = cells::gaps(&text, written.end.is_some()).map_err(|error| error.in_field("gaps"))?;
+            buffer.gaps.extend(gaps);
         }
         buffer.gaps.sort_by_key(|gap| gap.lower);
         Ok(Self { buffer, has_id })
     }
 }
 
-/// As the text of a CSV cell, or as a result stores one.
-fn read_gaps(value: Value, has_inclusive_ends: bool) -> Result<Vec<Gap>, Error> {
-    if let Value::String(text) = &value {
-        return csv::gaps(text, has_inclusive_ends);
-    }
-    let written: WrittenGap = document::typed(value)?;
-    let mut gap = Gap::new(csv::time(written.lower.0)?..csv::time(written.upper.0)?);
-    gap.window = written.window.map(|window| window.start.0..window.end.0);
-    Ok(vec![gap])
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with `buffers`, or a list of buffers")]
 struct WrittenProblem {
     buffers: Vec<ReadBuffer>,
-    capacity: Option<Whole>,
+    capacity: Option<Count>,
     pools: Option<Vec<WrittenPool>>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a pool with name and bytes_per_cycle")]
 struct WrittenPool {
-    name: Value,
-    capacity: Option<Whole>,
-    bytes_per_cycle: Real,
-    alignment: Option<Whole>,
-    max_cycles: Option<Whole>,
+    name: Scalar,
+    capacity: Option<Count>,
+    bytes_per_cycle: Scalar,
+    alignment: Option<Count>,
+    max_cycles: Option<Count>,
 }
 
 fn pools_from(written: Vec<WrittenPool>) -> Result<Vec<Pool>, Error> {
     let read = |written: WrittenPool| {
-        let mut pool = Pool::new(text_of(written.name), written.bytes_per_cycle.0);
+        let rate: Real =
+            document::typed(written.bytes_per_cycle.0).map_err(|error| error.in_field("bytes_per_cycle"))?;
+        let mut pool = Pool::new(written.name.text(), rate.0);
         pool.capacity = written.capacity.map(|capacity| capacity.0);
         pool.alignment = written.alignment.map_or(pool.alignment, |alignment| alignment.0);
         pool.max_cycles = written.max_cycles.map(|cycles| cycles.0);
-        pool
+        Ok(pool)
     };
-    let pools: Vec<Pool> = written.into_iter().map(read).collect();
+    let pools: Vec<Pool> = written.into_iter().map(read).collect::<Result<_, Error>>()?;
     validate_pools(&pools).map(|()| pools)
 }
 
@@ -153,18 +229,18 @@ pub(super) fn is_problem(text: &str) -> bool {
 /// Reads a problem, a bare list of buffers, or the problem inside a stored result.
 pub(super) fn read(text: &str) -> Result<Problem, Error> {
     #[derive(Deserialize)]
-    struct Stored<'a> {
-        #[serde(rename = "planner")]
-        _planner: IgnoredAny,
+    struct Outline<'a> {
+        planner: Option<IgnoredAny>,
         #[serde(borrow)]
-        problem: &'a RawValue,
+        problem: Option<&'a RawValue>,
     }
+    census::require_within_limits(text)?;
     let written = if text.trim_start().starts_with('[') {
         WrittenProblem { buffers: document::json(text)?, capacity: None, pools: None }
     } else {
-        document::json(text).or_else(|error| match serde_json::from_str::<Stored>(text) {
-            Ok(stored) => document::json(stored.problem.get()),
-            Err(_) => Err(error),
+        document::json(text).or_else(|error| match document::json(text)? {
+            Outline { planner: Some(_), problem: Some(problem) } => document::json(problem.get()),
+            _ => Err(error),
         })?
     };
     let buffers =

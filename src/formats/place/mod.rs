@@ -1,55 +1,35 @@
 //! The files of `place`: buffer tables, JSON problems, pools and TensorFlow Lite models.
 
+mod cells;
+pub(crate) mod census;
 pub(crate) mod csv;
 mod json;
+mod loaded;
 pub(crate) mod tflite;
 
 use std::path::Path;
 
 pub(crate) use json::read_pools;
+pub(crate) use loaded::Loaded;
 
 use super::source::Source;
 use crate::Error;
 use crate::place::Problem;
 
-/// A problem as a file gave it, not yet validated.
-pub(crate) struct Loaded {
-    pub(crate) problem: Problem,
-    /// What the user should know about the reading.
-    pub(crate) notes: Vec<String>,
-    /// The line of each buffer, if the file is a table.
-    lines: Vec<u64>,
-    pub(crate) model: Option<tflite::Layout>,
+/// Whether the file is a TensorFlow Lite model, by its name or its mark.
+pub(crate) fn is_model(source: &Source) -> bool {
+    source.extension() == "tflite" || tflite::has_mark(source.bytes())
 }
 
-impl From<Problem> for Loaded {
-    fn from(problem: Problem) -> Self {
-        Self { problem, notes: Vec::new(), lines: Vec::new(), model: None }
-    }
-}
-
-impl Loaded {
-    pub(crate) fn read(source: &Source) -> Result<Self, Error> {
-        match source.extension().as_str() {
-            "json" => source.parse(json::read).map(Self::from),
-            extension if extension == "tflite" || tflite::is_model(source.bytes()) => {
-                tflite::read(source.bytes()).map_err(|error| error.in_file(source.name()))
-            }
-            _ => source.parse(|text| {
-                if json::is_problem(text) { json::read(text).map(Self::from) } else { csv::read(text) }
-            }),
+/// Reads a table or a JSON problem.
+pub(crate) fn read_buffers(source: &Source) -> Result<Loaded, Error> {
+    source.parse(|text| {
+        if source.extension() == "json" || json::is_problem(text) {
+            json::read(text).map(Loaded::from)
+        } else {
+            csv::read(text)
         }
-    }
-
-    /// Validates the problem, and names the line at fault.
-    pub(crate) fn validate(&self, file: &str) -> Result<(), Error> {
-        self.problem.find_fault().map_err(|fault| {
-            match fault.buffer.and_then(|index| self.lines.get(index)) {
-                Some(&line) => fault.error.at_line(line).in_file(file),
-                None => fault.error.in_file(file),
-            }
-        })
-    }
+    })
 }
 
 impl Problem {
@@ -59,7 +39,11 @@ impl Problem {
     /// With the file and the line or tensor at fault.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let source = Source::read(path.as_ref())?;
-        let input = Loaded::read(&source)?;
+        let input = if is_model(&source) {
+            tflite::read(source.bytes()).map_err(|error| error.in_file(source.name()))?.0.into()
+        } else {
+            read_buffers(&source)?
+        };
         input.validate(source.name())?;
         Ok(input.problem)
     }

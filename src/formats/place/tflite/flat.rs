@@ -1,4 +1,8 @@
 //! A FlatBuffers reader that checks every access, for the few tables that are needed.
+//!
+//! `planus` would need TensorFlow's schema in the repository, or code generated from it, and its
+//! readers hide where a table lies. `rewrite` needs those positions: it keeps the old file whole, so
+//! fields that no schema of ours knows survive, which unpacking and packing again would drop.
 
 use crate::Error;
 

@@ -7,8 +7,8 @@ mod schema;
 
 use self::flat::{Table, Tables};
 use self::lifetimes::Walk;
+pub(crate) use self::rewrite::Layout;
 use self::schema::{IDENTIFIER, PLAN_NAME, buffer, metadata, model, subgraph, tensor};
-use super::Loaded;
 use crate::Error;
 use crate::place::{Buffer, Problem};
 
@@ -17,22 +17,12 @@ const MOST_DIMENSIONS: usize = 64;
 /// The runtime rounds each size up to this, and so keeps each offset a multiple of it.
 const TENSOR_ALIGNMENT: u64 = 16;
 
-/// How a problem's buffers relate to its model.
-#[derive(Clone, Debug)]
-pub(crate) struct Layout {
-    /// For each buffer, its position among all tensors of all subgraphs.
-    positions: Vec<usize>,
-    tensor_count: usize,
-    /// If the model has a plan of its own, the offset that it gives each buffer, if any.
-    pub(crate) own_plan: Option<Vec<Option<u64>>>,
-}
-
-pub(super) fn is_model(bytes: &[u8]) -> bool {
+pub(super) fn has_mark(bytes: &[u8]) -> bool {
     bytes.get(4..8) == Some(IDENTIFIER.as_bytes())
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<Loaded, Error> {
-    if !is_model(bytes) {
+pub(crate) fn read(bytes: &[u8]) -> Result<(Problem, Layout), Error> {
+    if !has_mark(bytes) {
         return Err(Error::input(format_args!(
             "this is not a TensorFlow Lite model: it lacks the mark `{IDENTIFIER}`"
         )));
@@ -71,7 +61,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Loaded, Error> {
         }
     }
     layout.own_plan = own_plan(root, &layout)?;
-    Ok(Loaded { model: Some(layout), ..Problem::new(buffers).into() })
+    Ok((Problem::new(buffers), layout))
 }
 
 /// Large models keep their data behind the FlatBuffer, at an offset above 1.

@@ -5,7 +5,6 @@
 
 use flatbuffers::{FlatBufferBuilder, WIPOffset, field_index_to_field_offset};
 
-use super::Layout;
 use super::flat::Table;
 use super::schema::{IDENTIFIER, PLAN_NAME, buffer, metadata, model, operator, subgraph};
 use crate::Error;
@@ -19,6 +18,16 @@ type Reference = WIPOffset<()>;
 
 fn slot(index: usize) -> u16 {
     field_index_to_field_offset(index as u16)
+}
+
+/// How a problem's buffers relate to its model.
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    /// For each buffer, its position among all tensors of all subgraphs.
+    pub(super) positions: Vec<usize>,
+    pub(super) tensor_count: usize,
+    /// If the model has a plan of its own, the offset that it gives each buffer, if any.
+    pub(crate) own_plan: Option<Vec<Option<u64>>>,
 }
 
 impl Layout {

@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 use tileplan::place::Problem;
 
 use crate::common::{Scratch, shared, solved, survives_mutations, tileplan};
-use crate::reference::rows;
+
+fn rows(path: &str) -> Vec<std::collections::BTreeMap<String, String>> {
+    csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()
+}
 
 const INT8: u8 = 9;
 const STRING: u8 = 5;

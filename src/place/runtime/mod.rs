@@ -1,0 +1,3 @@
+//! Arenas for TensorFlow Lite Micro.
+
+pub(crate) mod policy;
