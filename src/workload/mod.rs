@@ -18,6 +18,7 @@ pub(crate) use behaviour::{Access, Behaviour, Class, Sharing, TensorId, Transfer
 pub(crate) use graph::{Graph, Operator, Role, Tensor};
 pub use layer::{Dim, Layer, Operand, Window};
 pub(crate) use layer::{DimId, Relevance};
+pub(crate) use network::InZigZag;
 pub use network::{NamedLayer, Workload};
 pub use precision::Precision;
 pub use settings::Settings;

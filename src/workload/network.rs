@@ -14,16 +14,31 @@ pub struct NamedLayer {
     pub name: String,
     /// The loop nest.
     pub layer: Layer,
+    /// What ZigZag calls its id: the `id` in YAML, and in ONNX the position of its node in the graph.
+    pub id: u64,
+    pub(crate) repeats: u64,
+    pub(crate) in_zigzag: InZigZag,
+}
+
+/// Where ZigZag reads a node of an ONNX model in another way.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct InZigZag {
+    /// Its name there, if that differs.
+    pub(crate) name: Option<String>,
+    /// Whether its `FX` there is `FY` here, and the other way round.
+    pub(crate) crosses_taps: bool,
+    /// Whether its `D` and `I` there are `K` and `W` here, and the other way round.
+    pub(crate) is_mirrored: bool,
 }
 
 impl NamedLayer {
     pub(crate) fn new(name: String, layer: Layer) -> Self {
-        Self { name, layer }
+        Self { name, layer, id: 0, repeats: 1, in_zigzag: InZigZag::default() }
     }
 
     /// How often the layer runs: the steps of a recurrence, times the trips of the loops around it.
     pub fn repeats(&self) -> u64 {
-        1
+        self.repeats
     }
 }
 

@@ -149,7 +149,7 @@ impl Trace {
             if product.family == Family::TransposedConvolution {
                 self.note("a transposed convolution is costed as its products; adding those that overlap is not costed");
             }
-            self.workload.layers.push(NamedLayer { name: node.name.clone(), layer });
+            self.workload.layers.push(NamedLayer::new(node.name.clone(), layer));
         } else if node.attribute.iter().any(|attribute| attribute.g.is_some()) {
             self.note(&format!("the operators inside each {} are neither counted nor costed", node.op_type));
         } else if HIDE_PRODUCTS.iter().any(|part| node.op_type.contains(part)) {
