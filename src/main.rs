@@ -1,5 +1,5 @@
 //! The `tileplan` command.
 
 fn main() -> std::process::ExitCode {
-    tileplan::run_command_line()
+    tileplan::run_command_line(std::env::args_os()).into()
 }

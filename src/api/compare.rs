@@ -10,7 +10,7 @@ use super::prepared::Prepared;
 use super::response::Response;
 use super::switches;
 use crate::budget::Budget;
-use crate::formats::destination::write_file;
+use crate::formats::destination::{check_destinations, write_file};
 use crate::outcome::{FORMAT, disagreements};
 use crate::report::{Cell, Page, Table, cells};
 use crate::{Error, Options};
@@ -77,6 +77,7 @@ impl Comparison {
     /// # Errors
     /// For another format than [`Self::FORMATS`], or if the file cannot be written.
     pub fn save(&self, format: Format, path: &Path) -> Result<(), Error> {
+        check_destinations(&[path], &self.responses.iter().flat_map(Response::input_files).collect_vec())?;
         match format {
             Format::Json => write_file(path, |out| writeln!(out, "{}", self.to_json())),
             Format::Html => write_file(path, |out| out.write_all(self.to_html().as_bytes())),

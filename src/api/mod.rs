@@ -52,6 +52,7 @@ pub use request::Request;
 pub use response::Response;
 pub use schedule::{MemoryFigures, ScheduleRequest};
 pub use schema::schema;
+pub use settings::{Kind, Setting};
 pub use workload::{Binding, OnnxSettings, WorkloadSettings};
 
 pub use crate::formats::input::Input;

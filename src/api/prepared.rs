@@ -1,7 +1,7 @@
 //! A request whose inputs are read.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::command::Job;
@@ -10,7 +10,8 @@ use super::request::Request;
 use super::response::Response;
 use super::switches;
 use crate::budget::{Budget, on_large_stack};
-use crate::formats::destination::write_file;
+use crate::formats::destination::{check_destinations, write_file};
+use crate::formats::input::Input;
 use crate::formats::source::extension_of;
 use crate::milp::ModelFormat;
 use crate::{Engine, Error, Options};
@@ -19,6 +20,7 @@ use crate::{Engine, Error, Options};
 pub struct Prepared {
     pub(super) job: Box<dyn Job>,
     formats: Vec<Format>,
+    inputs: Vec<PathBuf>,
     /// What `auto` stands for in this request.
     default_engine: Engine,
     reading_time: Duration,
@@ -34,8 +36,10 @@ impl Prepared {
         let command = request.command();
         command.validate()?;
         let job = on_large_stack(|| command.load())?;
+        let paths = request.inputs().into_iter().filter_map(Input::path);
+        let inputs = paths.filter_map(|path| path.canonicalize().ok()).collect();
         let default_engine = command.default_engine();
-        Ok(Self { job, formats: request.formats(), default_engine, reading_time: started.elapsed() })
+        Ok(Self { job, formats: request.formats(), inputs, default_engine, reading_time: started.elapsed() })
     }
 
     /// The engines that can run it, `auto` first.
@@ -56,7 +60,7 @@ impl Prepared {
 
     pub(super) fn run_within(&self, engine: Engine, budget: &Budget) -> Result<Response, Error> {
         let report = on_large_stack(|| self.job.run(engine, budget))?;
-        Ok(Response::new(report, self.formats.clone()))
+        Ok(Response::new(report, self.formats.clone(), self.inputs.clone()))
     }
 
     /// The problem as an integer model. Building it has the limits of `options` to itself.
@@ -76,6 +80,7 @@ impl Prepared {
     /// # Errors
     /// As that, or if the file cannot be written.
     pub fn save_integer_model(&self, path: &Path, options: &Options) -> Result<(), Error> {
+        check_destinations(&[path], &self.inputs.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
         let text = self.integer_model(model_format(path)?, options)?;
         write_file(path, |out: &mut dyn Write| out.write_all(&text))
     }

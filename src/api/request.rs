@@ -1,5 +1,7 @@
 //! The one list of the planners' requests.
 
+use std::sync::OnceLock;
+
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -13,19 +15,19 @@ use super::partition::PartitionRequest;
 use super::place::PlaceRequest;
 use super::plan::PlanRequest;
 use super::schedule::ScheduleRequest;
-use super::settings::{Setting, require_known};
-use crate::Error;
+use super::settings::{Setting, require_known, sort_keywords};
 use crate::driver::stored::Verdict;
 use crate::error::suggestion;
 use crate::formats::document;
 use crate::formats::input::Input;
+use crate::{Error, Options};
 
 /// What is needed of a planner without a request.
 pub(crate) struct Entry {
     pub(crate) name: &'static str,
     pub(super) verify: fn(&str) -> Result<Verdict, Error>,
     pub(super) result_schema: fn(&mut SchemaGenerator) -> Schema,
-    request_schema: fn(&mut SchemaGenerator) -> Schema,
+    settings: fn() -> &'static [Setting],
     parse: fn(Value) -> Result<Request, Error>,
 }
 
@@ -74,7 +76,10 @@ macro_rules! planners {
             name: $name,
             verify: <$request>::verify,
             result_schema: <$request>::result_schema,
-            request_schema: <$request>::json_schema,
+            settings: || {
+                static SETTINGS: OnceLock<Vec<Setting>> = OnceLock::new();
+                SETTINGS.get_or_init(|| Setting::all_of(<$request>::json_schema))
+            },
             parse: |value| document::typed(value).map(Request::$variant),
         },)*];
     };
@@ -90,8 +95,8 @@ planners! {
 }
 
 impl Entry {
-    pub(crate) fn settings(&self) -> Vec<Setting> {
-        Setting::all_of(self.request_schema)
+    pub(crate) fn settings(&self) -> &'static [Setting] {
+        (self.settings)()
     }
 
     /// The request with these values, by [`Setting::key`].
@@ -116,6 +121,25 @@ impl<'de> Deserialize<'de> for Request {
 }
 
 impl Request {
+    /// The settings of a planner's request.
+    ///
+    /// # Errors
+    /// If there is no such planner.
+    pub fn settings(planner: &str) -> Result<&'static [Setting], Error> {
+        planner_named(planner).map(Entry::settings)
+    }
+
+    /// A request and its options from a call in another language, whose keywords are the command's flags.
+    /// A value may be text as the flag takes it, a number, a list, or a table of `NAME=VALUE` pairs.
+    ///
+    /// # Errors
+    /// With the keyword at fault, and for an unknown one the nearest.
+    pub fn from_keywords(planner: &str, keywords: Map<String, Value>) -> Result<(Self, Options), Error> {
+        let (planner, mut options) = (planner_named(planner)?, Options::default());
+        let fields = sort_keywords(planner.settings(), keywords, &mut options)?;
+        Ok((planner.request(fields)?, options))
+    }
+
     /// Every input that a run may read.
     pub fn inputs(&self) -> Vec<&Input> {
         self.command().inputs()

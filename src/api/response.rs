@@ -2,11 +2,11 @@
 
 use std::fmt;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::command::Report;
 use super::format::Format;
-use crate::formats::destination::write_file;
+use crate::formats::destination::{check_destinations, write_file};
 use crate::report::Medium;
 use crate::{Error, Summary};
 
@@ -14,11 +14,18 @@ use crate::{Error, Summary};
 pub struct Response {
     report: Box<dyn Report>,
     formats: Vec<Format>,
+    /// The files that were read, which no output may replace.
+    inputs: Vec<PathBuf>,
 }
 
 impl Response {
-    pub(super) fn new(report: Box<dyn Report>, formats: Vec<Format>) -> Self {
-        Self { report, formats }
+    pub(super) fn new(report: Box<dyn Report>, formats: Vec<Format>, inputs: Vec<PathBuf>) -> Self {
+        Self { report, formats, inputs }
+    }
+
+    /// The files that the request read.
+    pub fn input_files(&self) -> Vec<&Path> {
+        self.inputs.iter().map(PathBuf::as_path).collect()
     }
 
     /// Status, objective and bound.
@@ -73,8 +80,9 @@ impl Response {
     /// Writes a file, whole or not at all, and says whether there was anything to write.
     ///
     /// # Errors
-    /// As [`Self::render`], or if the file cannot be written.
+    /// As [`Self::render`], or if the file cannot be written or is one of the inputs.
     pub fn save(&self, format: Format, path: &Path) -> Result<bool, Error> {
+        check_destinations(&[path], &self.input_files())?;
         // A result may take hundreds of megabytes, so it is not held in memory first.
         if format == Format::Json {
             return write_file(path, |out| self.write_json(out)).map(|()| true);

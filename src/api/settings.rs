@@ -3,35 +3,48 @@
 
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 
-use crate::Error;
+use super::text::seconds;
+use crate::budget::MOST_THREADS;
 use crate::error::suggestion;
-use crate::formats::number;
+use crate::formats::{document, number};
 use crate::names::plain;
+use crate::{Error, Options};
 
 /// What requests call the argument that the command line takes without a flag.
 const MAIN_INPUTS: [&str; 3] = ["workload", "input", "inputs"];
 
 /// What a setting holds.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// On or off.
     Switch,
+    /// A whole number.
     Whole,
+    /// A real number.
     Real,
+    /// One of these names.
     Choice(Vec<String>),
+    /// An [`Input`](super::Input).
     Input,
     /// Text that the setting's own type parses.
     Text,
 }
 
 /// One field of a request.
-#[derive(Clone, Debug)]
-pub(crate) struct Setting {
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Setting {
     /// The flag without its dashes.
-    pub(crate) key: String,
-    pub(crate) kind: Kind,
-    pub(crate) is_list: bool,
+    pub key: String,
+    /// What it holds.
+    pub kind: Kind,
+    /// Whether it holds several.
+    pub is_list: bool,
 }
 
 /// A schema and all its alternatives.
@@ -84,6 +97,18 @@ impl Setting {
         MAIN_INPUTS.contains(&self.key.as_str())
     }
 
+    /// The value in the form that the request holds, from any form in which a program may have it: one
+    /// value for a list of one, a number as text, a table for `NAME=VALUE` pairs.
+    pub(crate) fn convert(&self, value: Value) -> Result<Value, Error> {
+        match (&self.kind, value) {
+            (Kind::Switch, Value::Bool(is_on)) => Ok(json!(is_on)),
+            (Kind::Input, Value::Array(inputs)) if self.is_list => Ok(inputs.into()),
+            (Kind::Input, input) => Ok(if self.is_list { json!([input]) } else { input }),
+            (_, value) if self.is_list => words(&value).iter().map(|word| self.parse(word)).collect(),
+            (_, value) => self.parse(&words(&value).join(",")),
+        }
+    }
+
     /// One value, from text in any spelling that the flag takes.
     pub(crate) fn parse(&self, text: &str) -> Result<Value, Error> {
         Ok(match &self.kind {
@@ -101,6 +126,69 @@ impl Setting {
             Kind::Input | Kind::Text => json!(text),
         })
     }
+}
+
+/// A value as the command line would have it, one word for each time that its flag is given.
+fn words(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(words).collect(),
+        Value::Object(pairs) => {
+            pairs.iter().map(|(name, value)| format!("{name}={}", words(value).join("x"))).collect()
+        }
+        other => vec![other.to_string()],
+    }
+}
+
+impl Options {
+    /// The keys that [`Self::set`] takes.
+    pub const KEYS: [&str; 6] = ["seed", "threads", "time-limit", "work-limit", "without", "engine"];
+
+    /// Sets what the flag `--KEY` sets, from text as that flag takes it.
+    ///
+    /// # Errors
+    /// If there is no such flag, or it refuses the text.
+    pub fn set(&mut self, key: &str, text: &str) -> Result<(), Error> {
+        let threads = |count| {
+            let count = usize::try_from(count).ok().filter(|count| (1..=MOST_THREADS).contains(count));
+            count.ok_or_else(|| Error::input(format_args!("expected 1 to {MOST_THREADS}")))
+        };
+        match key {
+            "engine" => self.engine = document::typed(json!(text.to_lowercase()))?,
+            "time-limit" => self.time_limit = seconds(text).map_err(Error::input)?,
+            "work-limit" => self.work_limit = Some(number::whole(text)?),
+            "seed" => self.seed = number::whole(text)?,
+            "threads" => self.threads = threads(number::whole(text)?)?,
+            "without" => self.without = text.split_terminator(',').map(String::from).collect(),
+            _ => require_known(key, &Self::KEYS)?,
+        }
+        Ok(())
+    }
+}
+
+/// Applies the keywords that are shared flags to `options`, and returns the others in the form that the
+/// request holds. `_` stands for `-`, `input` for the main input, and a null for the default.
+pub(crate) fn sort_keywords(
+    settings: &[Setting],
+    keywords: Map<String, Value>,
+    options: &mut Options,
+) -> Result<Map<String, Value>, Error> {
+    let mut fields = Map::new();
+    for (keyword, value) in keywords.into_iter().filter(|(_, value)| !value.is_null()) {
+        let key = keyword.replace('_', "-");
+        let is_named = |setting: &&Setting| setting.key == key || key == "input" && setting.is_main_input();
+        let in_keyword = |error: Error| error.in_field(&keyword);
+        if let Some(setting) = settings.iter().find(is_named) {
+            fields.insert(setting.key.clone(), setting.convert(value).map_err(in_keyword)?);
+        } else if Options::KEYS.contains(&key.as_str()) {
+            options.set(&key, &words(&value).join(",")).map_err(in_keyword)?;
+        } else {
+            let known = settings.iter().map(|setting| setting.key.as_str()).chain(Options::KEYS);
+            let advice = suggestion(&keyword, known.map(|key| key.replace('-', "_")));
+            return Err(Error::usage(format_args!("there is no keyword `{keyword:.100}`; {advice}")));
+        }
+    }
+    Ok(fields)
 }
 
 /// Refuses a key that is not among the known ones, and names the nearest.

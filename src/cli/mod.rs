@@ -10,7 +10,7 @@ mod progress;
 mod signals;
 mod solve;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -85,19 +85,19 @@ fn definition() -> clap::Command {
     with_shared_flags(Cli::command()).mut_subcommand("compare", with_shared_flags).max_term_width(110)
 }
 
-/// Runs `tileplan` on the process's arguments.
-pub fn run_command_line() -> ExitCode {
-    let matches = definition().get_matches();
+/// Runs `tileplan` on these arguments, of which the first is the program's name, and returns its exit code.
+pub fn run_command_line(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let matches = definition().get_matches_from(arguments);
     let signals = Signals::listen();
     let ended = dispatch(&matches, &signals.interrupt);
     if let Err(error) = &ended {
         output::tell(format_args!("error: {error}"));
     }
-    ExitCode::from(signals.exit_code().unwrap_or(match ended {
+    signals.exit_code().unwrap_or(match ended {
         Ok(true) => 0,
         Ok(false) => NO_PLAN,
         Err(_) => BAD_INPUT,
-    }))
+    })
 }
 
 fn dispatch(matches: &clap::ArgMatches, interrupt: &Interrupt) -> Result<bool, Error> {

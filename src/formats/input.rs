@@ -28,7 +28,9 @@ pub enum Input {
     Bytes {
         /// Stands for the file in messages and titles. Its extension tells the format.
         name: String,
-        /// The contents.
+        /// The contents; in JSON, as Base64.
+        #[serde(with = "base64_text")]
+        #[schemars(with = "String")]
         bytes: Vec<u8>,
     },
     /// What a YAML or JSON file would hold.
@@ -36,6 +38,19 @@ pub enum Input {
         /// The list or table.
         value: serde_json::Value,
     },
+}
+
+mod base64_text {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&BASE64_STANDARD.encode(bytes))
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> {
+        BASE64_STANDARD.decode(String::deserialize(from)?).map_err(serde::de::Error::custom)
+    }
 }
 
 /// What messages and titles call an [`Input::Value`]. JSON is also YAML, so every reader takes it.

@@ -8,11 +8,9 @@ use serde_json::{Map, Value, json};
 use super::file::{Keys, Setting as Given, Suite, in_case};
 use crate::api::request::{Entry, PLANNERS, planner_named};
 use crate::api::settings::{self, Kind, Setting};
-use crate::api::text::{duration, seconds};
+use crate::api::text::duration;
 use crate::api::{self, Request};
-use crate::budget::MOST_THREADS;
 use crate::error::suggestion;
-use crate::formats::{document, number};
 use crate::{Error, Options};
 
 const MOST_RUNS: usize = 100_000;
@@ -20,8 +18,6 @@ const MOST_RUNS: usize = 100_000;
 const DATA_FOLDER: &str = "{data}";
 /// The key of a planner's main input.
 const INPUT: &str = "input";
-/// These say how a case is solved, and are no part of it. The last varies fastest.
-const SEARCH_KEYS: [&str; 5] = ["seed", "threads", "time-limit", "work-limit", "engine"];
 /// The flags that `place` shares with MiniMalloc, which are no part of its request.
 const MINIMALLOC_KEYS: [&str; 2] = ["timeout", "validate"];
 const OUTPUT_KEYS: [&str; 6] = ["json", "output", "write-model", "write-mapping", "orderings", "histogram"];
@@ -67,7 +63,9 @@ fn keys_of<'a>(planner: &Entry, settings: &'a [Setting]) -> Vec<(&'a str, Option
     let own = settings.iter().map(|setting| (key_of(setting), Some(setting)));
     let borrowed = MINIMALLOC_KEYS.into_iter().filter(|_| planner.name == "place").map(|key| (key, None));
     let sorted = own.chain(borrowed).sorted_by_key(|&(key, _)| (key != INPUT, key));
-    sorted.filter(|(key, _)| !OUTPUT_KEYS.contains(key)).chain(SEARCH_KEYS.map(|key| (key, None))).collect()
+    // A record does not say which rules were switched off, so a suite cannot do that.
+    let search = Options::KEYS.into_iter().filter(|&key| key != "without").map(|key| (key, None));
+    sorted.filter(|(key, _)| !OUTPUT_KEYS.contains(key)).chain(search).collect()
 }
 
 impl Expander<'_> {
@@ -96,7 +94,7 @@ impl Expander<'_> {
         };
         let (planner, name) = (planner_named(&planner)?, text("name")?);
         let settings = planner.settings();
-        let keys = keys_of(planner, &settings);
+        let keys = keys_of(planner, settings);
         let known = keys.iter().map(|&(key, _)| key).chain(["planner", "name"]).collect_vec();
         case.keys().try_for_each(|key| require_known(key, &known))?;
 
@@ -163,7 +161,7 @@ impl Expander<'_> {
                 }
                 (None, "validate") => {}
                 (None, key) => {
-                    set_option(&mut options, key, &values.join(",")).map_err(in_key)?;
+                    options.set(key, &values.join(",")).map_err(in_key)?;
                     continue;
                 }
             }
@@ -249,22 +247,6 @@ impl Expander<'_> {
         require_few(files.len())?;
         Ok(if files.is_empty() { vec![literal] } else { files })
     }
-}
-
-fn set_option(options: &mut Options, key: &str, text: &str) -> Result<(), Error> {
-    match key {
-        "engine" => options.engine = document::typed(json!(text.to_lowercase()))?,
-        "time-limit" => options.time_limit = seconds(text).map_err(Error::input)?,
-        "work-limit" => options.work_limit = Some(number::whole(text)?),
-        "seed" => options.seed = number::whole(text)?,
-        _ => {
-            let threads =
-                usize::try_from(number::whole(text)?).ok().filter(|count| (1..=MOST_THREADS).contains(count));
-            options.threads =
-                threads.ok_or_else(|| Error::input(format_args!("expected 1 to {MOST_THREADS}")))?;
-        }
-    }
-    Ok(())
 }
 
 fn require_few(runs: usize) -> Result<(), Error> {

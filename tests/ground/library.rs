@@ -7,7 +7,7 @@ use tileplan::workload::{Settings, Workload};
 use tileplan::{Options, Status};
 
 use crate::common::differential::passes_check;
-use crate::common::{repository, solved};
+use crate::common::{Scratch, repository, solved};
 
 fn request(value: Value) -> Request {
     serde_json::from_value(value).unwrap()
@@ -83,6 +83,29 @@ fn a_misspelt_missing_or_conflicting_setting_is_named() {
         refusal(json!({"planner": "place", "input": "a.csv", "capacity": 1, "pools": "b.yaml"}))
             .contains("--pools")
     );
+}
+
+#[test]
+fn keywords_take_numbers_lists_and_tables() {
+    let keywords = json!({"input": "resnet18", "hardware": "systolic", "layer": "conv1", "objective": "EDP",
+        "dim": {"batch": 2}, "precision": {"W": 4, "I": 8}, "max_port_cycles": 1e6, "mapping": null, "time_limit": 2.5});
+    let (found, options) = Request::from_keywords("map", serde_json::from_value(keywords).unwrap()).unwrap();
+    let expected =
+        request(json!({"planner": "map", "workload": "resnet18", "hardware": "systolic", "layer": ["conv1"],
+        "objective": "edp", "dim": ["batch=2"], "precision": "I=8,W=4", "max-port-cycles": 1_000_000}));
+    assert_eq!((json!(found), options.time_limit.as_secs_f64()), (json!(expected), 2.5));
+    let misspelt = Request::from_keywords("map", serde_json::from_value(json!({"time_limt": 1})).unwrap());
+    assert!(misspelt.unwrap_err().to_string().contains("did you mean `time_limit`"));
+}
+
+#[test]
+fn a_response_is_never_saved_over_its_input() {
+    let (scratch, text) = (Scratch::new(), "id,lower,upper,size\na,0,2,40\n");
+    let path = scratch.write("a.csv", text);
+    let request = PlaceRequest { input: path.as_str().into(), ..Default::default() };
+    let response = api::run(&request.into(), &Options::default()).unwrap();
+    assert!(response.save(Format::Csv, path.as_ref()).is_err());
+    assert_eq!(scratch.read("a.csv"), text);
 }
 
 #[test]
