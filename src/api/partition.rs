@@ -12,15 +12,15 @@ use super::stored;
 use super::text::serde_as_text;
 use super::workload::{OnnxSettings, select_layers};
 use crate::budget::Budget;
-use crate::driver::layers::solve_layers;
+
 use crate::driver::planner::Solver;
 use crate::driver::stored::Verdict;
 use crate::formats::input::Input;
 use crate::formats::number;
 use crate::partition::{Constraints, Convolution, DEFAULT_MEMORY_PROPORTION, DataType, Objective};
-use crate::partition::{Problem, Target, TileOrder};
-use crate::report::{self, Medium, Page, Picture, figure};
-use crate::{Engine, Error, Layers, Outcome, Planner, Summary, milp};
+use crate::partition::{Network, Problem, Target, TileOrder};
+use crate::report::{self, Medium, Page, Picture};
+use crate::{Engine, Error, Layers, Planner, Summary, milp};
 
 /// Split convolutions and matmuls over tiles
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -131,7 +131,7 @@ serde_as_text!(Matmul);
 
 impl PartitionRequest {
     /// The named layers of the workload or the one matmul, and what the user should know of them.
-    fn layers(&self) -> Result<Loaded<Convolution>, Error> {
+    fn layers(&self) -> Result<Loaded, Error> {
         let Some(path) = &self.workload else {
             let Matmul([m, k, n]) = self.matmul.ok_or_else(|| Error::usage("give a workload or --matmul"))?;
             let layer = Convolution::matmul(m, k, n);
@@ -235,32 +235,22 @@ impl Command for PartitionRequest {
         let Loaded { name, layers, notes } = self.layers()?;
         let problems =
             layers.into_iter().map(|(name, layer)| Ok((name, self.problem(layer, &target, &constraints)?)));
-        let loaded = Loaded { name, layers: problems.collect::<Result<_, Error>>()?, notes };
-        Ok(Box::new(PartitionJob { loaded, may_relax: self.relax }))
+        let network = Network { layers: problems.collect::<Result<_, Error>>()?, may_relax: self.relax };
+        Ok(Box::new(PartitionJob { name, network, notes }))
     }
 }
 
 /// At least one layer.
-struct Loaded<T> {
+struct Loaded {
     name: String,
-    layers: Vec<(String, T)>,
+    layers: Vec<(String, Convolution)>,
     notes: Vec<String>,
 }
 
 struct PartitionJob {
-    loaded: Loaded<Problem>,
-    may_relax: bool,
-}
-
-impl PartitionJob {
-    fn problems(&self, budget: &Budget) -> Result<Vec<(String, Problem)>, Error> {
-        let mut problems = self.loaded.layers.clone();
-        for (name, problem) in problems.iter_mut().filter(|_| self.may_relax && !budget.is_spent()) {
-            let relaxed = problem.relax_memory_limit(&budget.detached(None));
-            relaxed.map_err(|error| error.in_field(format_args!("layer {name}")))?;
-        }
-        Ok(problems)
-    }
+    name: String,
+    network: Network,
+    notes: Vec<String>,
 }
 
 impl Job for PartitionJob {
@@ -269,39 +259,13 @@ impl Job for PartitionJob {
     }
 
     fn run(&self, engine: Engine, budget: &Budget) -> Result<Box<dyn Report>, Error> {
-        let asked = &self.loaded.layers[0].1;
-        let mut result = solve_layers(self.problems(budget)?, asked.objective.total(), engine, budget)?;
-        result.summary.notes.clone_from(&self.loaded.notes);
-        // The network needs what its hungriest layer needs.
-        let shortfall =
-            |layer: &&Outcome<Problem>| (layer.details.least_temp_bytes, layer.details.least_cycles);
-        let infeasible = result.layers.iter().filter(|layer| layer.summary.reason.is_some());
-        if let Some(Summary { name: Some(name), reason: Some(reason), .. }) =
-            infeasible.rev().max_by_key(shortfall).map(|layer| &layer.summary)
-        {
-            result.summary.reason = Some(format!("layer {name}: {reason}"));
-        }
-        for layer in &mut result.layers {
-            let notes = &mut layer.summary.notes;
-            if layer.problem.memory_limit_bytes != asked.memory_limit_bytes {
-                notes.push(match layer.problem.memory_limit_bytes {
-                    Some(bytes) => format!(
-                        "nothing fitted, so the memory limit was raised to {} bytes",
-                        figure::count(bytes)
-                    ),
-                    None => "nothing fitted, so the memory limit was dropped".into(),
-                });
-            }
-            if layer.metrics.as_ref().is_some_and(|metrics| metrics.temp_bytes > asked.target.bytes_per_tile)
-            {
-                notes.push("the plan needs more memory than a tile has".into());
-            }
-        }
-        Ok(Box::new(PartitionReport { name: self.loaded.name.clone(), result }))
+        let mut result = self.network.solve(engine, budget)?;
+        result.summary.notes.clone_from(&self.notes);
+        Ok(Box::new(PartitionReport { name: self.name.clone(), result }))
     }
 
     fn integer_model(&self, budget: &Budget) -> Result<milp::Model, Error> {
-        let problems = self.problems(budget)?.into_iter().map(|(_, problem)| problem);
+        let problems = self.network.problems(budget)?.into_iter().map(|(_, problem)| problem);
         let one_layer =
             |_| Error::usage("--write-model writes the model of one layer; choose it with --layer NAME");
         let problem = problems.dedup().exactly_one().map_err(one_layer)?;

@@ -5,14 +5,15 @@
 //! those that leave the diagonal's rank cost a broadcast in that same stage. So each stage pays
 //! for its broadcasts or for the work that stays together, and the bound takes the cheapest mix.
 
-use super::Problem;
-use super::graph::BlockGraph;
-use super::index::{BlockId, Stage};
-use super::price::NS_PER_S;
-use super::scenario::Scenario;
+use super::model::graph::BlockGraph;
+use super::model::index::{BlockId, Stage};
+use super::model::price::NS_PER_S;
+use super::problem::Problem;
+use super::scenario::{Scenario, scenarios};
+use crate::Error;
 
 /// Holds for every grid, transport and layout, and takes one pass.
-pub(super) fn plain_bound_s(problem: &Problem, graph: &BlockGraph) -> f64 {
+pub(crate) fn plain_bound_s(problem: &Problem, graph: &BlockGraph) -> f64 {
     fn spread_words(graph: &BlockGraph, blocks: impl Iterator<Item = BlockId>, ranks: u64) -> u64 {
         let words = blocks.map(|block| graph.blocks()[block].work_words());
         let (largest, sum) = words.fold((0, 0), |(largest, sum), words| (words.max(largest), sum + words));
@@ -29,26 +30,39 @@ pub(super) fn plain_bound_s(problem: &Problem, graph: &BlockGraph) -> f64 {
     times.fold(f64::INFINITY, f64::min) / NS_PER_S
 }
 
-/// Least times of the busiest ranks that a stage can have together.
+/// The least over all grids and transports of the stages' bounds.
+pub(crate) fn stage_bound_s(problem: &Problem) -> Result<f64, Error> {
+    let totals_ns = scenarios(problem)?.into_iter().map(|scenario| StageBounds::new(scenario).total_ns());
+    Ok(totals_ns.fold(f64::INFINITY, f64::min) / NS_PER_S)
+}
+
+/// Lower bounds on the communication and on the updates of a stage that hold together: a layout that
+/// sends less has longer updates.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Trade {
-    pub(super) comm_ns: f64,
-    pub(super) update_ns: f64,
+pub(crate) struct TradeOff {
+    pub(crate) comm_ns: f64,
+    pub(crate) update_ns: f64,
 }
 
 /// What every layout pays in one stage.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Floor {
-    pub(super) solve_ns: f64,
+pub(crate) struct StageBound {
+    pub(crate) solve_ns: f64,
     /// Every layout reaches both times of one of these. Communication rises along the list, and
     /// the update falls.
-    pub(super) trades: Vec<Trade>,
-    pub(super) total_ns: f64,
+    pub(crate) trade_offs: Vec<TradeOff>,
+    pub(crate) total_ns: f64,
 }
 
-impl Floor {
-    pub(super) fn update_ns(&self) -> f64 {
-        self.trades.last().map_or(0.0, |trade| trade.update_ns)
+impl StageBound {
+    /// That of a stage without work or messages.
+    pub(crate) fn idle(scenario: &Scenario, stage: Stage) -> Self {
+        let trade_offs = vec![TradeOff { comm_ns: 0.0, update_ns: 0.0 }];
+        Self { solve_ns: 0.0, trade_offs, total_ns: scenario.stage_ns(stage, 0.0, 0.0, 0.0) }
+    }
+
+    pub(crate) fn update_ns(&self) -> f64 {
+        self.trade_offs.last().map_or(0.0, |trade_off| trade_off.update_ns)
     }
 }
 
@@ -70,61 +84,67 @@ fn packed_words(words: &mut [u64], bins: u32) -> u64 {
 }
 
 /// A column's next message, which it needs to bring its busiest rank below `words`.
-struct Relief {
+struct NextMessage {
     words: u64,
     added_ns: f64,
     broadcast_ns: f64,
 }
 
-/// Computes floors, with buffers that it keeps from stage to stage.
-pub(super) struct Floors<'a> {
+/// Computes the bound of each stage, with buffers that it keeps from stage to stage.
+pub(crate) struct StageBounds<'a> {
     scenario: Scenario<'a>,
     words: Vec<u64>,
     by_row: Vec<(u32, u64)>,
-    reliefs: Vec<Relief>,
-    floor: Floor,
+    messages: Vec<NextMessage>,
+    bound: StageBound,
 }
 
-impl<'a> Floors<'a> {
-    pub(super) fn new(scenario: Scenario<'a>) -> Self {
-        Self { scenario, words: Vec::new(), by_row: Vec::new(), reliefs: Vec::new(), floor: Floor::default() }
+impl<'a> StageBounds<'a> {
+    pub(crate) fn new(scenario: Scenario<'a>) -> Self {
+        Self {
+            scenario,
+            words: Vec::new(),
+            by_row: Vec::new(),
+            messages: Vec::new(),
+            bound: StageBound::default(),
+        }
     }
 
     /// The scenario's lower bound.
-    pub(super) fn total_ns(mut self) -> f64 {
+    pub(crate) fn total_ns(mut self) -> f64 {
         self.scenario.graph.stages().map(|stage| self.of(stage).total_ns).sum()
     }
 
-    pub(super) fn of(&mut self, stage: Stage) -> &Floor {
+    pub(crate) fn of(&mut self, stage: Stage) -> &StageBound {
         let Scenario { graph, grid, transport, .. } = self.scenario;
         let solves = graph.members(stage).iter().map(|&node| graph.diagonal(node));
         let solve_ns = transport.word_ns() * self.pack(solves, grid.ranks()) as f64;
         let update_words = self.least_update_words(stage);
-        self.list_reliefs(stage, update_words);
+        self.list_messages(stage, update_words);
 
-        let trades = &mut self.floor.trades;
-        trades.clear();
+        let trade_offs = &mut self.bound.trade_offs;
+        trade_offs.clear();
         let mut add = |comm_ns: f64, words: u64| {
             let update_ns = transport.word_ns() * words as f64;
-            trades.pop_if(|last| last.comm_ns >= comm_ns);
-            if trades.last().is_none_or(|last| update_ns < last.update_ns) {
-                trades.push(Trade { comm_ns, update_ns });
+            trade_offs.pop_if(|last| last.comm_ns >= comm_ns);
+            if trade_offs.last().is_none_or(|last| update_ns < last.update_ns) {
+                trade_offs.push(TradeOff { comm_ns, update_ns });
             }
         };
         // Broadcasts take as long as the dearest one, and as their even share of the sum.
         let (mut comm_ns, mut sum_ns) = (0.0_f64, 0.0);
-        for relief in &self.reliefs {
-            add(comm_ns, relief.words);
-            sum_ns += relief.added_ns;
-            comm_ns = comm_ns.max(relief.broadcast_ns).max(sum_ns / f64::from(grid.ranks()));
+        for message in &self.messages {
+            add(comm_ns, message.words);
+            sum_ns += message.added_ns;
+            comm_ns = comm_ns.max(message.broadcast_ns).max(sum_ns / f64::from(grid.ranks()));
         }
         add(comm_ns, update_words);
-        let totals = trades
+        let totals = trade_offs
             .iter()
-            .map(|trade| self.scenario.stage_ns(stage, solve_ns, trade.comm_ns, trade.update_ns));
-        self.floor.total_ns = totals.fold(f64::INFINITY, f64::min);
-        self.floor.solve_ns = solve_ns;
-        &self.floor
+            .map(|trade_off| self.scenario.stage_ns(stage, solve_ns, trade_off.comm_ns, trade_off.update_ns));
+        self.bound.total_ns = totals.fold(f64::INFINITY, f64::min);
+        self.bound.solve_ns = solve_ns;
+        &self.bound
     }
 
     /// Leaves the blocks' work in `self.words`, largest first.
@@ -163,12 +183,12 @@ impl<'a> Floors<'a> {
     }
 
     /// Lists the messages that bring every column down to `least_words`, in the order needed.
-    fn list_reliefs(&mut self, stage: Stage, least_words: u64) {
+    fn list_messages(&mut self, stage: Stage, least_words: u64) {
         let graph = self.scenario.graph;
-        self.reliefs.clear();
+        self.messages.clear();
         for &node in graph.members(stage) {
             let sum = self.pack(graph.column(node), 1);
-            let (tariff, mut staying) = (self.scenario.broadcast(node), sum);
+            let (message_cost, mut staying) = (self.scenario.broadcast(node), sum);
             for (sent, &largest) in (0_u32..).zip(&self.words) {
                 // With `sent` messages the column is on at most `sent + 1` ranks. If blocks are
                 // counted, all but the `sent` largest also stay with the diagonal.
@@ -177,12 +197,16 @@ impl<'a> Floors<'a> {
                 if words <= least_words {
                     break;
                 }
-                let broadcast_ns = tariff.ns(sent + 1);
-                self.reliefs.push(Relief { words, added_ns: broadcast_ns - tariff.ns(sent), broadcast_ns });
+                let broadcast_ns = message_cost.ns(sent + 1);
+                self.messages.push(NextMessage {
+                    words,
+                    added_ns: broadcast_ns - message_cost.ns(sent),
+                    broadcast_ns,
+                });
                 staying -= largest;
             }
         }
-        self.reliefs.sort_by_key(|relief| std::cmp::Reverse(relief.words));
+        self.messages.sort_by_key(|message| std::cmp::Reverse(message.words));
     }
 }
 

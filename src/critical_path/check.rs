@@ -2,14 +2,18 @@
 
 use indexmap::IndexMap;
 
-use super::graph::BlockGraph;
-use super::price::{self, LevelTime, Traffic};
-use super::{Layout, Metrics, Plan, Problem, Transport};
+use super::model::choices::Layout;
+use super::model::graph::BlockGraph;
+use super::model::metrics::Metrics;
+use super::model::price;
+use super::model::price::{LevelTime, Traffic};
+use super::model::transport::Transport;
+use super::problem::{Plan, Problem};
 use crate::{Checked, Violation};
 
-pub(super) fn check(problem: &Problem, plan: &Plan) -> Result<Checked<Metrics>, Violation> {
+pub(crate) fn check(problem: &Problem, plan: &Plan) -> Result<Checked<Metrics>, Violation> {
     let (graph, transport) = (problem.factor.graph()?, transport_of(problem, plan)?);
-    let traffic = Traffic::new(problem, graph, plan.grid, &owners(problem, plan)?);
+    let traffic = Traffic::new(problem.rules(), graph, plan.grid, &owners(problem, plan)?);
     let priced = |transport: &Transport| (transport.name.clone(), traffic.times(transport));
     let transports: IndexMap<_, _> = problem.transports.iter().map(priced).collect();
     let (bcast_messages, reduce_messages) = traffic.message_counts();
@@ -35,7 +39,7 @@ fn transport_of<'a>(problem: &'a Problem, plan: &Plan) -> Result<&'a Transport, 
 }
 
 /// Each block's rank, in the graph's order of blocks.
-pub(super) fn owners(problem: &Problem, plan: &Plan) -> Result<Vec<u32>, Violation> {
+pub(crate) fn owners(problem: &Problem, plan: &Plan) -> Result<Vec<u32>, Violation> {
     problem.validate_parts()?;
     let graph = problem.factor.graph()?;
     if !problem.processes.grids().contains(&plan.grid) {
@@ -101,7 +105,7 @@ impl Problem {
 
     /// A plan's compute and communication, level by level.
     pub(crate) fn level_times(&self, plan: &Plan) -> Result<Vec<LevelTime>, Violation> {
-        let traffic = Traffic::new(self, self.factor.graph()?, plan.grid, &owners(self, plan)?);
+        let traffic = Traffic::new(self.rules(), self.factor.graph()?, plan.grid, &owners(self, plan)?);
         Ok(traffic.levels(transport_of(self, plan)?).0)
     }
 }

@@ -23,35 +23,29 @@
 //! # Ok::<(), tileplan::Error>(())
 //! ```
 
-mod auto;
 mod bound;
 mod check;
-mod cyclic;
-mod exhaustive;
-mod factor;
-mod field;
-mod graph;
-mod index;
-mod metrics;
-mod milp;
-mod price;
+mod engines;
+mod model;
 mod problem;
 mod scenario;
-mod search;
-mod swap;
-mod transport;
+mod tolerance;
 
-pub use factor::{Block, Factor};
-pub(crate) use factor::{GREATEST_SIZE, MOST_BLOCKS};
-pub use metrics::{CyclicTime, Details, Metrics, Times};
-pub(crate) use price::{LevelTime, NS_PER_S};
-pub use problem::{Grid, Layout, Messages, Model, Plan, Problem, Processes, Total};
-pub use transport::Transport;
+pub use model::block::Block;
+pub(crate) use model::block::{GREATEST_SIZE, MOST_BLOCKS, too_many_blocks};
+pub use model::choices::{Layout, Messages, Model, Total};
+pub use model::factor::Factor;
+pub use model::grid::Grid;
+pub use model::metrics::{CyclicTime, Details, Metrics, Times};
+pub(crate) use model::price::{LevelTime, NS_PER_S};
+pub use model::transport::Transport;
+pub use problem::{Plan, Problem, Processes};
 
 use crate::budget::Budget;
+use crate::driver::evidence::Evidence;
 use crate::driver::planner::{EngineFn, Solver};
 use crate::driver::run::Run;
-use crate::{BoundBy, Checked, Engine, Error, Options, Outcome, Planner, Violation};
+use crate::{Checked, Engine, Error, Options, Outcome, Planner, Violation};
 
 /// Chooses the grid, the transport and the layout, as far as the problem leaves them open.
 ///
@@ -78,24 +72,32 @@ impl Planner for Problem {
 }
 
 impl Solver for Problem {
-    const ENGINES: &'static [(Engine, EngineFn<Self>)] = &[
-        (Engine::Auto, auto::run),
-        (Engine::Milp, milp::run),
-        (Engine::Exhaustive, exhaustive::run),
-        (Engine::Swap, swap::run),
-        (Engine::Search, search::run),
-    ];
+    const ENGINES: &'static [(Engine, EngineFn<Self>)] = engines::ENGINES;
+
+    fn switches() -> Vec<&'static str> {
+        engines::switches::ALL.into()
+    }
 
     fn unit(&self) -> &str {
         "seconds"
     }
 
     fn prepare(run: &Run<Self>) -> Result<(), Error> {
-        run.raise_bound(bound::plain_bound_s(run.problem(), run.problem().factor.graph()?), BoundBy::Formula);
+        run.raise_bound(
+            bound::plain_bound_s(run.problem(), run.problem().factor.graph()?),
+            Evidence::Formula,
+        );
         Ok(())
     }
 
+    fn apply_formulas(run: &Run<Self>) -> Result<(), Error> {
+        if run.problem().layout != Layout::Cyclic {
+            run.raise_bound(bound::stage_bound_s(run.problem())?, Evidence::Formula);
+        }
+        Self::prepare(run)
+    }
+
     fn integer_model(&self, _budget: &Budget) -> Result<crate::milp::Model, Error> {
-        milp::model(self)
+        engines::milp::model(self)
     }
 }

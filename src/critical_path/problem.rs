@@ -1,72 +1,18 @@
 //! The question, and the plan that answers it.
 
-use std::fmt;
-
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Factor, Transport};
+use super::model::choices::{Layout, Messages, Model, Total};
+use super::model::factor::Factor;
+use super::model::grid::Grid;
+use super::model::price::Rules;
+use super::model::transport::Transport;
 use crate::Error;
-use crate::names::display_as_in_json;
 
 pub(crate) const MOST_RANKS: u32 = 1 << 24;
 const MOST_TRANSPORTS: usize = 32;
-/// From this side of the grid on, messages along it travel in a tree.
-const TREE_SIDE: u32 = 8;
-
-/// Process rows by process columns. In JSON it is `[rows, cols]`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(from = "[u32; 2]", into = "[u32; 2]")]
-#[schemars(rename = "ProcessGrid")]
-#[non_exhaustive]
-pub struct Grid {
-    /// Process rows, over which broadcasts travel.
-    pub rows: u32,
-    /// Process columns, over which reductions travel.
-    pub cols: u32,
-}
-
-impl Grid {
-    /// A grid of `rows` by `cols` ranks.
-    pub fn new(rows: u32, cols: u32) -> Self {
-        Self { rows, cols }
-    }
-
-    pub(crate) fn ranks(self) -> u32 {
-        self.rows * self.cols
-    }
-
-    pub(crate) fn rank(self, row: u32, col: u32) -> u32 {
-        row * self.cols + col
-    }
-
-    pub(crate) fn broadcasts_by_tree(self) -> bool {
-        self.rows >= TREE_SIDE
-    }
-
-    pub(crate) fn reduces_by_tree(self) -> bool {
-        self.cols >= TREE_SIDE
-    }
-}
-
-impl From<[u32; 2]> for Grid {
-    fn from([rows, cols]: [u32; 2]) -> Self {
-        Self { rows, cols }
-    }
-}
-
-impl From<Grid> for [u32; 2] {
-    fn from(grid: Grid) -> Self {
-        [grid.rows, grid.cols]
-    }
-}
-
-impl fmt::Display for Grid {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}x{}", self.rows, self.cols)
-    }
-}
 
 /// The grids that a plan may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -108,59 +54,6 @@ impl Processes {
     }
 }
 
-macro_rules! choices {
-    ($($(#[$doc:meta])* $name:ident as $schema:literal { $($variants:tt)* })*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-        #[serde(rename_all = "kebab-case")]
-        #[schemars(rename = $schema)]
-        #[non_exhaustive]
-        pub enum $name { $($variants)* }
-
-        display_as_in_json!($name);
-    )*};
-}
-
-choices! {
-    /// The time to minimise.
-    Total as "SolveTotal" {
-        /// Each level computes, then communicates.
-        #[default]
-        #[serde(alias = "no_overlap")]
-#[cfg_attr(feature = "cli", value(alias = "no_overlap"))]
-        NoOverlap,
-        /// Each level takes the longer of its compute and its communication.
-        Overlap,
-    }
-    /// The owners that a plan may give to blocks.
-    Layout as "SolveLayout" {
-        /// Block-cyclic only.
-        #[default]
-        Cyclic,
-        /// Any process row and any process column for each supernode.
-        Grid,
-        /// Any rank for each block.
-        Free,
-    }
-    /// The formulas for messages.
-    Model as "SolveModel" {
-        /// The published model without its program's defects.
-        #[default]
-        Corrected,
-        /// The figures that the original program prints.
-        Legacy,
-    }
-    /// What counts as one message.
-    Messages as "SolveMessages" {
-        /// Each block on another rank than its diagonal block.
-        #[default]
-        Blocks,
-        /// Each other rank that has such blocks.
-        Ranks,
-    }
-}
-
 /// One forward solve with a factor, and the choices that are open.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "CriticalPath")]
@@ -190,7 +83,11 @@ impl Problem {
         Self { processes, transports, total, layout, model, messages, factor }
     }
 
-    pub(super) fn validate_parts(&self) -> Result<(), Error> {
+    pub(crate) fn rules(&self) -> Rules {
+        Rules { model: self.model, messages: self.messages }
+    }
+
+    pub(crate) fn validate_parts(&self) -> Result<(), Error> {
         self.factor.graph()?;
         self.processes.validate()?;
         if self.model == Model::Legacy && self.layout != Layout::Cyclic {
@@ -227,13 +124,25 @@ pub struct Plan {
     pub transport: String,
     /// Each supernode's process row; empty in a free layout. The block at `col`, `row` is on rank
     /// `rows[row] * grid.cols + cols[col]`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        default,
+        skip_serializing_if = "Vec::is_empty",
+        deserialize_with = "crate::critical_path::model::block::one_for_each"
+    )]
     pub rows: Vec<u32>,
     /// Each supernode's process column; empty in a free layout.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        default,
+        skip_serializing_if = "Vec::is_empty",
+        deserialize_with = "crate::critical_path::model::block::one_for_each"
+    )]
     pub cols: Vec<u32>,
     /// `[col, row, rank]` of each block in a free layout; otherwise empty.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        default,
+        skip_serializing_if = "Vec::is_empty",
+        deserialize_with = "crate::critical_path::model::block::one_for_each"
+    )]
     pub ranks: Vec<[u32; 3]>,
 }
 

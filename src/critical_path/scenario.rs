@@ -1,70 +1,85 @@
-//! One grid with one transport, as the engines see it.
+//! One grid with one transport, as the bounds and the engines see it.
 
-use super::graph::BlockGraph;
-use super::index::{BlockId, Stage, Supernode};
-use super::price::{NS_PER_S, Traffic};
-use super::transport::ceil_log2;
-use super::{Block, Grid, Layout, Messages, Plan, Problem, Total, Transport};
+use itertools::Itertools;
+
+use super::model::block::Block;
+use super::model::choices::{Layout, Messages, Total};
+use super::model::graph::BlockGraph;
+use super::model::grid::Grid;
+use super::model::index::{BlockId, Stage, Supernode};
+use super::model::price::{NS_PER_S, Traffic};
+use super::model::transport::{Transport, ceil_log2};
+use super::problem::{Plan, Problem};
+use crate::Error;
 
 /// Each block's rank in a scenario's grid, by [`BlockId`].
-pub(super) type Owners = Vec<u32>;
+pub(crate) type Owners = Vec<u32>;
 
 /// What a number of messages costs in the corrected model. More never cost less.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Tariff {
+pub(crate) struct MessageCost {
     /// Paid if there is any message.
-    pub(super) opening_ns: f64,
+    pub(crate) opening_ns: f64,
     /// Paid per message, or per level of the tree.
-    pub(super) step_ns: f64,
-    pub(super) is_tree: bool,
+    pub(crate) step_ns: f64,
+    pub(crate) is_tree: bool,
 }
 
-impl Tariff {
+impl MessageCost {
     #[inline]
-    pub(super) fn ns(self, messages: u32) -> f64 {
+    pub(crate) fn ns(self, messages: u32) -> f64 {
         let steps = if self.is_tree { ceil_log2(messages).max(1) } else { messages };
         if messages == 0 { 0.0 } else { self.opening_ns + self.step_ns * f64::from(steps) }
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Scenario<'a> {
-    pub(super) problem: &'a Problem,
-    pub(super) graph: &'a BlockGraph,
-    pub(super) grid: Grid,
-    pub(super) transport: &'a Transport,
+pub(crate) struct Scenario<'a> {
+    pub(crate) problem: &'a Problem,
+    pub(crate) graph: &'a BlockGraph,
+    pub(crate) grid: Grid,
+    pub(crate) transport: &'a Transport,
 }
 
 impl Scenario<'_> {
-    pub(super) fn is_free(&self) -> bool {
+    /// Whether the plan has this grid and transport.
+    pub(crate) fn holds(&self, plan: &Plan) -> bool {
+        plan.grid == self.grid && plan.transport == self.transport.name
+    }
+
+    pub(crate) fn is_free(&self) -> bool {
         self.problem.layout == Layout::Free
     }
 
-    pub(super) fn counts_ranks(&self) -> bool {
+    pub(crate) fn counts_ranks(&self) -> bool {
         self.problem.messages == Messages::Ranks
     }
 
-    pub(super) fn block_ns(&self, block: BlockId) -> f64 {
+    pub(crate) fn block_ns(&self, block: BlockId) -> f64 {
         self.transport.word_ns() * self.graph.blocks()[block].work_words() as f64
     }
 
-    pub(super) fn broadcast(&self, node: Supernode) -> Tariff {
+    pub(crate) fn broadcast(&self, node: Supernode) -> MessageCost {
         let step_ns = self.transport.transfer_ns(self.graph.blocks()[self.graph.diagonal(node)].width);
-        Tariff { opening_ns: self.transport.latency_ns, step_ns, is_tree: self.grid.broadcasts_by_tree() }
+        MessageCost {
+            opening_ns: self.transport.latency_ns,
+            step_ns,
+            is_tree: self.grid.broadcasts_by_tree(),
+        }
     }
 
-    pub(super) fn reduction(&self, node: Supernode) -> Tariff {
+    pub(crate) fn reduction(&self, node: Supernode) -> MessageCost {
         let transfer_ns = self.transport.transfer_ns(self.graph.blocks()[self.graph.diagonal(node)].height);
         let (latency_ns, is_tree) = (self.transport.latency_ns, self.grid.reduces_by_tree());
         match is_tree {
-            true => Tariff { opening_ns: transfer_ns, step_ns: latency_ns, is_tree },
-            false => Tariff { opening_ns: 0.0, step_ns: latency_ns + transfer_ns, is_tree },
+            true => MessageCost { opening_ns: transfer_ns, step_ns: latency_ns, is_tree },
+            false => MessageCost { opening_ns: 0.0, step_ns: latency_ns + transfer_ns, is_tree },
         }
     }
 
     /// A stage's time from its busiest ranks' times, which leave out the levels' overhead.
     #[inline]
-    pub(super) fn stage_ns(&self, stage: Stage, solve_ns: f64, comm_ns: f64, update_ns: f64) -> f64 {
+    pub(crate) fn stage_ns(&self, stage: Stage, solve_ns: f64, comm_ns: f64, update_ns: f64) -> f64 {
         let overhead_ns = self.transport.level_overhead_ns;
         let first_ns = match self.problem.total {
             Total::NoOverlap => overhead_ns + solve_ns + comm_ns,
@@ -78,7 +93,7 @@ impl Scenario<'_> {
     }
 
     /// A corner of the grid that holds every layout, up to the numbering of ranks.
-    pub(super) fn usable_grid(&self) -> Grid {
+    pub(crate) fn usable_grid(&self) -> Grid {
         let items =
             if self.is_free() { self.graph.blocks().len() } else { self.graph.supernode_count() } as u32;
         let rows = self.grid.rows.min(items);
@@ -86,24 +101,24 @@ impl Scenario<'_> {
     }
 
     /// The owners when each supernode has this process row and this process column.
-    pub(super) fn owners_by(&self, row: impl Fn(Supernode) -> u32, col: impl Fn(Supernode) -> u32) -> Owners {
+    pub(crate) fn owners_by(&self, row: impl Fn(Supernode) -> u32, col: impl Fn(Supernode) -> u32) -> Owners {
         let rank = |block: &Block| self.grid.rank(row(Supernode(block.row)), col(Supernode(block.col)));
         self.graph.blocks().iter().map(rank).collect()
     }
 
-    pub(super) fn cyclic_owners(&self) -> Owners {
+    pub(crate) fn cyclic_owners(&self) -> Owners {
         self.owners_by(|node| node.0 % self.grid.rows, |node| node.0 % self.grid.cols)
     }
 
-    pub(super) fn traffic(&self, owners: &[u32]) -> Traffic<'_> {
-        Traffic::new(self.problem, self.graph, self.grid, owners)
+    pub(crate) fn traffic(&self, owners: &[u32]) -> Traffic<'_> {
+        Traffic::new(self.problem.rules(), self.graph, self.grid, owners)
     }
 
-    pub(super) fn price_ns(&self, owners: &[u32]) -> f64 {
+    pub(crate) fn price_ns(&self, owners: &[u32]) -> f64 {
         self.traffic(owners).times(self.transport).total_s(self.problem.total) * NS_PER_S
     }
 
-    pub(super) fn plan(&self, owners: &[u32]) -> Plan {
+    pub(crate) fn plan(&self, owners: &[u32]) -> Plan {
         let name = &self.transport.name;
         if self.is_free() {
             let ranks =
@@ -114,4 +129,23 @@ impl Scenario<'_> {
         let (rows, cols) = diagonals.map(|rank| (rank / self.grid.cols, rank % self.grid.cols)).unzip();
         Plan::on_grid(self.grid, name, rows, cols)
     }
+}
+
+/// Every grid and transport, but for those that another one is sure to match.
+pub(crate) fn scenarios(problem: &Problem) -> Result<Vec<Scenario<'_>>, Error> {
+    let graph = problem.factor.graph()?;
+    let mut transports: Vec<&Transport> = Vec::new();
+    for transport in &problem.transports {
+        if !transports.iter().any(|kept| kept.is_never_slower_than(transport)) {
+            transports.retain(|kept| !transport.is_never_slower_than(kept));
+            transports.push(transport);
+        }
+    }
+    // To a free layout, the grid only says where messages travel in trees.
+    let kind = |grid: &Grid| {
+        let rows = (problem.layout != Layout::Free).then_some(grid.rows);
+        (rows, grid.broadcasts_by_tree(), grid.reduces_by_tree())
+    };
+    let pairs = problem.processes.grids().into_iter().unique_by(kind).cartesian_product(transports);
+    Ok(pairs.map(|(grid, transport)| Scenario { problem, graph, grid, transport }).collect())
 }

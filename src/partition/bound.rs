@@ -1,11 +1,11 @@
 //! Lower bounds from formulas: every tile at its peak rate, with nothing exchanged but the outputs.
 
-use super::Problem;
-use super::cost::{COMPUTE_START_CYCLES, Variant};
-use super::goal::Figures;
+use super::model::cost::{COMPUTE_START_CYCLES, Variant};
+use super::model::goal::Figures;
+use super::problem::Problem;
 
 /// Each figure is a bound by itself, for every plan within the cycle limit.
-pub(super) fn least_figures(problem: &Problem) -> Figures {
+pub(crate) fn least_figures(problem: &Problem) -> Figures {
     let limits = problem.goal().limits;
     let least = |a: Figures, b: Figures| Figures {
         cycles: a.cycles.min(b.cycles),

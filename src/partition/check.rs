@@ -2,12 +2,12 @@
 
 use std::fmt::Display;
 
-use super::cost::{FieldSplit, Share, Tile, Variant};
-use super::plan::pin_at;
-use super::{ChannelSplit, Metrics, Plan, Problem};
+use super::model::cost::{FieldSplit, Share, Tile, Variant};
+use super::model::plan::{ChannelSplit, Metrics, Plan, pin_at};
+use super::problem::Problem;
 use crate::{Checked, Violation};
 
-pub(super) fn check(problem: &Problem, plan: &Plan) -> Result<Checked<Metrics>, Violation> {
+pub(crate) fn check(problem: &Problem, plan: &Plan) -> Result<Checked<Metrics>, Violation> {
     let metrics = measure(problem, plan)?;
     if let Some(limit) = problem.memory_limit_bytes.filter(|&limit| metrics.temp_bytes > limit) {
         return Err(Violation::new(format_args!(
@@ -26,7 +26,7 @@ pub(super) fn check(problem: &Problem, plan: &Plan) -> Result<Checked<Metrics>, 
 }
 
 /// Checks all but the limits on memory and cycles.
-pub(super) fn measure(problem: &Problem, plan: &Plan) -> Result<Metrics, Violation> {
+pub(crate) fn measure(problem: &Problem, plan: &Plan) -> Result<Metrics, Violation> {
     let variant = variant_of(problem, plan)?;
     let (layer, pins, tiles) = (&variant.layer, &problem.constraints, problem.target.tiles);
     let rank = layer.field.len();

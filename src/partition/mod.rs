@@ -17,42 +17,29 @@
 //! # Ok::<(), tileplan::Error>(())
 //! ```
 
-mod auto;
 mod bound;
 mod check;
-mod conflict;
-mod convolution;
-mod cost;
-mod exchange;
-mod exhaustive;
-mod front;
-mod goal;
-mod limits;
-mod lowering;
-mod milp;
-mod plan;
+mod engines;
+mod model;
+mod network;
 mod problem;
-mod search;
-mod space;
-mod splits;
-mod stages;
-mod swap;
-mod target;
+mod tolerance;
 
-pub use convolution::{Convolution, FieldDimension};
-pub use exchange::{ExchangeEstimator, TileOrder};
-pub use goal::Objective;
-pub(crate) use limits::MOST_FIELD_DIMENSIONS;
-pub use plan::{ChannelSplit, Constraints, Details, FrontPoint, Metrics, Mispriced, Plan};
+pub use model::convolution::{Convolution, FieldDimension};
+pub use model::exchange::{ExchangeEstimator, TileOrder};
+pub use model::goal::Objective;
+pub(crate) use model::limits::MOST_FIELD_DIMENSIONS;
+pub use model::plan::{ChannelSplit, Constraints, Details, FrontPoint, Metrics, Mispriced, Plan};
+pub use model::target::{ConvUnits, DataType, Target};
+pub(crate) use network::Network;
 pub(crate) use problem::DEFAULT_MEMORY_PROPORTION;
 pub use problem::Problem;
-pub use target::{ConvUnits, DataType, Target};
 
 use crate::budget::Budget;
-use crate::driver::layers::Total;
+use crate::driver::evidence::Evidence;
 use crate::driver::planner::{EngineFn, Solver};
 use crate::driver::run::Run;
-use crate::{BoundBy, Checked, Engine, Error, Options, Outcome, Planner, Violation};
+use crate::{Checked, Engine, Error, Options, Outcome, Planner, Violation};
 
 /// Finds the best split of one layer.
 ///
@@ -60,16 +47,6 @@ use crate::{BoundBy, Checked, Engine, Error, Options, Outcome, Planner, Violatio
 /// If the problem is malformed or past a limit, or no plan can meet its pins.
 pub fn solve(problem: Problem, options: &Options) -> Result<Outcome<Problem>, Error> {
     crate::driver::planner::solve(problem, options)
-}
-
-impl Objective {
-    /// Layers run one after another, so they add their cycles and share memory and tiles.
-    pub(crate) fn total(self) -> Total {
-        match self {
-            Self::Cycles => Total::Sum,
-            Self::Memory | Self::Tiles => Total::Max,
-        }
-    }
 }
 
 impl Planner for Problem {
@@ -89,13 +66,11 @@ impl Planner for Problem {
 }
 
 impl Solver for Problem {
-    const ENGINES: &'static [(Engine, EngineFn<Self>)] = &[
-        (Engine::Auto, auto::run),
-        (Engine::Milp, milp::run),
-        (Engine::Exhaustive, exhaustive::run),
-        (Engine::Swap, swap::run),
-        (Engine::Search, auto::run),
-    ];
+    const ENGINES: &'static [(Engine, EngineFn<Self>)] = engines::ENGINES;
+
+    fn switches() -> Vec<&'static str> {
+        engines::switches::ALL.into()
+    }
 
     fn unit(&self) -> &str {
         match self.objective {
@@ -107,7 +82,7 @@ impl Solver for Problem {
 
     fn prepare(run: &Run<Self>) -> Result<(), Error> {
         let problem = run.problem();
-        run.raise_bound(bound::least_figures(problem)[problem.objective], BoundBy::Formula);
+        run.raise_bound(bound::least_figures(problem)[problem.objective], Evidence::Formula);
         if let Some(mispriced) = problem.mispriced() {
             run.details(|details| details.mispriced = Some(mispriced));
             run.note(match mispriced {
@@ -119,10 +94,17 @@ impl Solver for Problem {
                 }
             });
         }
-        if problem.front { front::trace(run) } else { Ok(()) }
+        if problem.front { engines::front::trace(run) } else { Ok(()) }
+    }
+
+    fn apply_formulas(run: &Run<Self>) -> Result<(), Error> {
+        let problem = run.problem();
+        run.raise_bound(bound::least_figures(problem)[problem.objective], Evidence::Formula);
+        engines::apply_formulas(run);
+        Ok(())
     }
 
     fn integer_model(&self, budget: &Budget) -> Result<crate::milp::Model, Error> {
-        milp::integer_model(self, budget)
+        engines::milp::integer_model(self, budget)
     }
 }

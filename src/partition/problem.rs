@@ -4,10 +4,14 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::cost::{Variant, in_grain};
-use super::goal::{Figures, Goal};
-use super::limits::MOST_MACS;
-use super::{Constraints, Convolution, DataType, Mispriced, Objective, Target, TileOrder, splits};
+use super::model::convolution::Convolution;
+use super::model::cost::{Variant, in_grain};
+use super::model::exchange::TileOrder;
+use super::model::goal::{Figures, Goal, Objective};
+use super::model::limits::MOST_MACS;
+use super::model::plan::{Constraints, Mispriced};
+use super::model::splits::Splits;
+use super::model::target::{DataType, Target};
 use crate::Error;
 
 /// Poplibs' default share of a tile's memory for temporary data.
@@ -75,7 +79,7 @@ impl Problem {
         Ok(Self { memory_limit_bytes: Some(self.target.memory_share_bytes(proportion)), ..self })
     }
 
-    pub(super) fn goal(&self) -> Goal {
+    pub(crate) fn goal(&self) -> Goal {
         let limits = Figures {
             cycles: self.max_cycles.unwrap_or(Figures::UNLIMITED),
             temp_bytes: self.memory_limit_bytes.unwrap_or(Figures::UNLIMITED),
@@ -89,7 +93,7 @@ impl Problem {
     }
 
     /// One orientation with one count of convolution units; `None` if the layer cannot be swapped.
-    pub(super) fn variant(&self, is_swapped: bool, conv_units: u64) -> Option<Variant> {
+    pub(crate) fn variant(&self, is_swapped: bool, conv_units: u64) -> Option<Variant> {
         Some(Variant {
             layer: if is_swapped { self.layer.swapped()? } else { self.layer.folded() },
             is_swapped,
@@ -102,7 +106,7 @@ impl Problem {
     }
 
     /// The variants that the pins allow. The swap of a square matmul adds nothing, and is left out.
-    pub(super) fn variants(&self) -> Vec<Variant> {
+    pub(crate) fn variants(&self) -> Vec<Variant> {
         let pins = &self.constraints;
         let is_square = self.layer.matmul_rows() == Some(self.layer.out_channels);
         let is_allowed = |&swap: &bool| pins.swap_operands.map_or(!(swap && is_square), |pin| pin == swap);
@@ -112,7 +116,12 @@ impl Problem {
         choices.filter_map(|(units, swap)| self.variant(swap, units)).collect()
     }
 
-    pub(super) fn mispriced(&self) -> Option<Mispriced> {
+    /// Fails if the pins leave the variant no plan.
+    pub(crate) fn splits(&self, variant: &Variant) -> Result<Splits, Error> {
+        Splits::new(variant, &self.constraints, self.target.tiles)
+    }
+
+    pub(crate) fn mispriced(&self) -> Option<Mispriced> {
         let layer = &self.layer;
         let out_channels = layer.out_channels.max(layer.matmul_rows().unwrap_or(0));
         let has_few_outputs = self.conv_unit_choices().iter().all(|&units| out_channels < units);
@@ -125,11 +134,11 @@ impl Problem {
         }
     }
 
-    pub(super) fn validate_parts(&self) -> Result<(), Error> {
+    pub(crate) fn validate_parts(&self) -> Result<(), Error> {
         self.validate_setting()?;
         self.layer.validate()?;
         self.require_countable()?;
-        splits::require_candidates(self)
+        require_candidates(self)
     }
 
     /// Refuses what is wrong whatever the layer.
@@ -165,4 +174,36 @@ impl Problem {
             self.layer.swapped().map_or(Ok(()), |swapped| require(&swapped, units))
         })
     }
+}
+
+/// Refuses pins that no plan can meet whatever the limits on memory and cycles, and tables past their limit.
+fn require_candidates(problem: &Problem) -> Result<(), Error> {
+    let in_pins = |error: Error| error.in_field("constraints");
+    require_fitting_pins(problem).map_err(in_pins)?;
+    let (allowed, faults): (Vec<_>, Vec<_>) =
+        problem.variants().iter().map(|variant| problem.splits(variant)).partition_result();
+    match faults.into_iter().next() {
+        Some(fault) if allowed.is_empty() => Err(in_pins(fault)),
+        _ => allowed.iter().try_for_each(Splits::require_few_field_splits),
+    }
+}
+
+fn require_fitting_pins(problem: &Problem) -> Result<(), Error> {
+    let (pins, rank) = (&problem.constraints, problem.layer.field.len());
+    for (name, pins) in [("fieldSplit", &pins.field_split), ("kernelSplit", &pins.kernel_split)] {
+        if pins.len() > rank {
+            let fault = format!("there is no dimension {}; the layer's last is {}", pins.len() - 1, rank - 1);
+            return Err(Error::input(fault).in_field(name));
+        }
+    }
+    if pins.swap_operands == Some(true) && problem.layer.matmul_rows().is_none() {
+        return Err(Error::input("only a matmul can be swapped").in_field("swapOperands"));
+    }
+    let choices = problem.conv_unit_choices();
+    if let Some(units) = pins.num_amp_conv_units.filter(|units| !choices.contains(units)) {
+        let fault =
+            format!("the target runs these types with {} units, not {units}", choices.iter().join(" or "));
+        return Err(Error::input(fault).in_field("numAmpConvUnits"));
+    }
+    Ok(())
 }

@@ -45,7 +45,7 @@ fn random_factor(rng: &mut impl RngExt, supernodes: u32, most_blocks: usize) -> 
 
 /// Small enough to enumerate, with flat and tree messages, one grid or several, and transports of
 /// which none is best at everything.
-fn random_problem(seed: u64) -> Problem {
+pub fn random_problem(seed: u64) -> Problem {
     let mut rng = common::rng(seed);
     let grids = [(2, 1), (1, 2), (3, 1), (2, 2), (2, 3), (8, 1), (1, 8), (8, 2), (2, 8), (8, 8)];
     let (rows, cols) = *grids.choose(&mut rng).unwrap();
@@ -169,7 +169,7 @@ fn the_formula_counts_messages() {
     assert_close(objective_s(&outcome), outcome.metrics.unwrap().one_rank_s, 1e-12, "one rank");
 }
 
-fn large_problem(layout: Layout) -> Problem {
+pub fn large_problem(layout: Layout) -> Problem {
     let blocks = (0..300)
         .flat_map(|col| [col, col / 2 + 150, col / 4 + 225].into_iter().unique().map(move |row| (col, row)));
     let factor =
@@ -233,5 +233,25 @@ fn a_long_chain_needs_no_stack_and_a_heavy_level_no_more_than_64_bits() {
         let metrics = solve(problem, &options(Engine::Auto)).unwrap().metrics.unwrap();
         assert_eq!((metrics.dag_levels, metrics.longest_chain.len()), (levels, levels));
         assert_close(metrics.times.gemv_s, (200.0 * levels as f64 + words * 8.0 / 1.5) / 1e9, 1e-9, "GEMV");
+    }
+}
+
+#[test]
+fn each_rule_of_the_search_saves_nodes_and_loses_no_optimum() {
+    let prove = |options: &Options, seed: u64| {
+        let factor = random_factor(&mut common::rng(seed), 9, 99);
+        let mut problem = Problem::new(factor, Processes::Grid(Grid::new(3, 2)), Transport::built_in());
+        problem.layout = Layout::Grid;
+        solve(problem, options).unwrap()
+    };
+    for rule in ["stage-bound"] {
+        let mut nodes = [0, 0];
+        for seed in 0..12 {
+            let (with, without) =
+                (prove(&options(Engine::Search), seed), prove(&options(Engine::Search).without(rule), seed));
+            assert_close(objective_s(&without), objective_s(&with), 1e-8, rule);
+            nodes = [nodes[0] + with.summary.work, nodes[1] + without.summary.work];
+        }
+        assert!(nodes[0] < nodes[1], "{rule}: {nodes:?}");
     }
 }

@@ -4,6 +4,7 @@
 mod common;
 
 mod command;
+mod differential;
 mod engines;
 mod inputs;
 mod reference;

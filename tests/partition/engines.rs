@@ -10,12 +10,12 @@ use crate::common::rng;
 use crate::reference::{Figures, all_plans};
 use crate::{objective, on, solve};
 
-fn pick<T: Copy>(rng: &mut ChaCha8Rng, choices: &[T]) -> T {
+pub fn pick<T: Copy>(rng: &mut ChaCha8Rng, choices: &[T]) -> T {
     *choices.choose(rng).unwrap()
 }
 
 /// With sizes up to about `scale` times the smallest, and no limits.
-fn random_problem(rng: &mut ChaCha8Rng, scale: u64, tiles: &[u64]) -> Problem {
+pub fn random_problem(rng: &mut ChaCha8Rng, scale: u64, tiles: &[u64]) -> Problem {
     let channels = |rng: &mut ChaCha8Rng| 1 + rng.random_range(0..40 * scale) / pick(rng, &[1, 1, 8]);
     let (inputs, outputs) = (channels(rng), channels(rng));
     let layer = if rng.random_bool(0.4) {
@@ -49,7 +49,7 @@ fn random_problem(rng: &mut ChaCha8Rng, scale: u64, tiles: &[u64]) -> Problem {
 }
 
 /// Sets an objective, and limits at and around the figures of the best plans, so that they bind.
-fn constrain(problem: &mut Problem, rng: &mut ChaCha8Rng) {
+pub fn constrain(problem: &mut Problem, rng: &mut ChaCha8Rng) {
     let best = |objective| {
         let mut problem = problem.clone();
         problem.objective = objective;

@@ -131,6 +131,7 @@ fn impossible_and_misspelt_pins_get_clear_errors() {
         (r#"{"method": "HMAC"}"#, "AMP"),
         (r#"{"0": {"transform": {"expandDims": [1]}}}"#, "not modelled"),
         (r#"{"batchSplit": 1, "0": {"partition": {"batchSplit": 2}}}"#, "both"),
+        (r#"{"batchSplit": 2, "batchSplit": 1}"#, "batchSplit"),
         ("[]", "object"),
     ];
     for (pins, words) in refusals {

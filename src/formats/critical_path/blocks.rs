@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use crate::Error;
-use crate::critical_path::{Block, Factor, GREATEST_SIZE, MOST_BLOCKS};
+use crate::critical_path::{Block, Factor, GREATEST_SIZE, MOST_BLOCKS, too_many_blocks};
 use crate::formats::number;
 use crate::formats::table::{Row, Rows, column_name};
 
@@ -86,12 +86,7 @@ pub(super) fn read(text: &str) -> Result<Factor, Error> {
     while let Some(row) = rows.next_row()? {
         match read_block(row, columns) {
             Ok(_) if blocks.len() == MOST_BLOCKS => {
-                return Err(Error::limit(
-                    "the number of blocks",
-                    format_args!("{} or more", blocks.len() + 1),
-                    MOST_BLOCKS,
-                )
-                .at_line(row.line));
+                return Err(too_many_blocks(blocks.len() + 1).at_line(row.line));
             }
             Ok(block) => {
                 blocks.push(block);

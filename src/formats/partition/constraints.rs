@@ -1,9 +1,10 @@
 //! Pins as JSON: flat, like a result's `plan`, or nested, like Poplibs' `planConstraints`.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::path::Path;
 
-use serde::Deserialize;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::Error;
@@ -27,6 +28,38 @@ const NAMES: [&str; 8] = [
 /// Poplibs puts the pins of its first level, the only one here, under these keys.
 const WRAPPERS: [&str; 4] = ["planconstraints", "0", "partition", "transform"];
 
+/// JSON that keeps a repeated key, so that two pins which contradict each other are both seen.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Node {
+    Object(Entries),
+    List(Vec<Node>),
+    Value(Value),
+}
+
+struct Entries(Vec<(String, Node)>);
+
+impl<'de> Deserialize<'de> for Entries {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Entries {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<Self, A::Error> {
+        while let Some(entry) = object.next_entry()? {
+            self.0.push(entry);
+        }
+        Ok(self)
+    }
+}
+
 impl Constraints {
     /// Reads a JSON file of pins under Poplibs' constraint names.
     ///
@@ -39,30 +72,32 @@ impl Constraints {
     pub(crate) fn load(input: &Input) -> Result<Self, Error> {
         input.open()?.parse(|text| {
             Error::if_above_limit("the file's size in bytes", text.len(), MOST_CONSTRAINT_BYTES)?;
-            let value @ Value::Object(_) = document::json(text)? else {
+            if !document::json::<Value>(text)?.is_object() {
                 return Err(Error::input(r#"expected an object of pins, such as {"batchSplit": 2}"#));
-            };
+            }
             let mut pins = Self::default();
-            pins.read_value(&[], &value)?;
+            pins.read_value(&[], &document::json(text)?)?;
             Ok(pins)
         })
     }
 
     /// Lists count as objects with the keys 0, 1, ..., and `a.b` as `b` inside `a`.
-    fn read_value(&mut self, path: &[String], value: &Value) -> Result<(), Error> {
-        let children: Vec<(String, &Value)> = match value {
-            Value::Object(entries) if !entries.is_empty() => {
-                entries.iter().map(|(key, value)| (key.clone(), value)).collect()
+    fn read_value(&mut self, path: &[String], node: &Node) -> Result<(), Error> {
+        let children: Vec<(String, &Node)> = match node {
+            Node::Object(Entries(entries)) => {
+                entries.iter().map(|(key, child)| (key.clone(), child)).collect()
             }
-            Value::Array(items) if !items.is_empty() => {
+            Node::List(items) => {
                 items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
             }
-            _ => {
-                return self
-                    .read_pin(path, value)
-                    .map_err(|error| error.in_field(format_args!("{:.100}", path.join("."))));
-            }
+            Node::Value(_) => Vec::new(),
         };
+        if children.is_empty() {
+            let value = if let Node::Value(value) = node { value } else { &Value::Null };
+            return self
+                .read_pin(path, value)
+                .map_err(|error| error.in_field(format_args!("{:.100}", path.join("."))));
+        }
         children.into_iter().try_for_each(|(key, child)| {
             let keys = key.split('.').map(|key| key.trim().to_string());
             self.read_value(&path.iter().cloned().chain(keys).collect::<Vec<_>>(), child)
@@ -74,7 +109,7 @@ impl Constraints {
         let keys: Vec<&str> =
             keys.iter().map(String::as_str).skip_while(|key| WRAPPERS.contains(key)).collect();
         // Poplibs writes an empty list as an empty string.
-        let is_free = value.is_null() || value.is_array() || value.is_object() || value == "";
+        let is_free = value.is_null() || value == "";
         match keys[..] {
             [] | ["expanddims" | "outchanflattendims"] if is_free => Ok(()),
             [name, ..] if is_free && NAMES.iter().any(|known| known.eq_ignore_ascii_case(name)) => Ok(()),

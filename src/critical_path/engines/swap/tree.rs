@@ -1,0 +1,48 @@
+//! The elimination tree, whose subtrees exchange no messages with each other.
+
+use crate::critical_path::model::graph::BlockGraph;
+use crate::critical_path::model::index::Supernode;
+
+pub(super) struct Tree {
+    /// The first supernode that waits for this one. It always has a higher number.
+    pub(super) parents: Vec<Option<Supernode>>,
+    /// The work of the columns of each supernode's subtree.
+    pub(super) words: Vec<u64>,
+    /// Each supernode comes just before the rest of its subtree.
+    pub(super) preorder: Vec<Supernode>,
+    positions: Vec<u32>,
+    sizes: Vec<u32>,
+}
+
+impl Tree {
+    pub(super) fn new(graph: &BlockGraph) -> Self {
+        let count = graph.supernode_count();
+        let parent =
+            |node| graph.column(node).map(|block| graph.row_of(block)).min_by_key(|&row| graph.stage_of(row));
+        let parents: Vec<_> = graph.supernodes().map(parent).collect();
+        let (mut words, mut sizes) = (vec![0; count], vec![1; count]);
+        for node in graph.supernodes() {
+            let blocks = graph.column(node).chain([graph.diagonal(node)]);
+            words[node] += blocks.map(|block| graph.blocks()[block].work_words()).sum::<u64>();
+            if let Some(parent) = parents[node] {
+                words[parent] += words[node];
+                sizes[parent] += sizes[node];
+            }
+        }
+        let (mut preorder, mut positions) = (vec![Supernode(0); count], vec![0; count]);
+        let (mut next_child, mut next_root) = (vec![0; count], 0);
+        for node in graph.supernodes().rev() {
+            let next = parents[node].map_or(&mut next_root, |parent| &mut next_child[parent]);
+            positions[node] = *next;
+            *next += sizes[node];
+            next_child[node] = positions[node] + 1;
+            preorder[positions[node] as usize] = node;
+        }
+        Self { parents, words, preorder, positions, sizes }
+    }
+
+    /// Starts with `node` itself.
+    pub(super) fn subtree(&self, node: Supernode) -> &[Supernode] {
+        &self.preorder[self.positions[node] as usize..][..self.sizes[node] as usize]
+    }
+}
