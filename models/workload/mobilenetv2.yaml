@@ -39,6 +39,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [16, 32, 112, 112]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 1, W: 2}
 
@@ -49,6 +50,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [96, 16, 112, 112]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 2, W: 3}
 
@@ -71,6 +73,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [24, 96, 56, 56]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 4, W: 5}
 
@@ -81,6 +84,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [144, 24, 56, 56]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 5, W: 6}
 
@@ -103,6 +107,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [24, 144, 56, 56]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 7, W: 8}
 
@@ -112,6 +117,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [24, 56, 56]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 8, W: 5}
 
@@ -122,6 +128,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [144, 24, 56, 56]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 9, W: 10}
 
@@ -144,6 +151,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [32, 144, 28, 28]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 11, W: 12}
 
@@ -154,6 +162,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [192, 32, 28, 28]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 12, W: 13}
 
@@ -176,6 +185,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [32, 192, 28, 28]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 14, W: 15}
 
@@ -185,6 +195,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [32, 28, 28]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 15, W: 12}
 
@@ -195,6 +206,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [192, 32, 28, 28]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 16, W: 17}
 
@@ -217,6 +229,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [32, 192, 28, 28]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 18, W: 19}
 
@@ -226,6 +239,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [32, 28, 28]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 19, W: 16}
 
@@ -236,6 +250,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [192, 32, 28, 28]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 20, W: 21}
 
@@ -258,6 +273,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [64, 192, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 22, W: 23}
 
@@ -268,6 +284,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [384, 64, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 23, W: 24}
 
@@ -290,6 +307,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [64, 384, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 25, W: 26}
 
@@ -299,6 +317,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [64, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 26, W: 23}
 
@@ -309,6 +328,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [384, 64, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 27, W: 28}
 
@@ -331,6 +351,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [64, 384, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 29, W: 30}
 
@@ -340,6 +361,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [64, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 30, W: 27}
 
@@ -350,6 +372,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [384, 64, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 31, W: 32}
 
@@ -372,6 +395,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [64, 384, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 33, W: 34}
 
@@ -381,6 +405,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [64, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 34, W: 31}
 
@@ -391,6 +416,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [384, 64, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 35, W: 36}
 
@@ -413,6 +439,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [96, 384, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 37, W: 38}
 
@@ -423,6 +450,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [576, 96, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 38, W: 39}
 
@@ -445,6 +473,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [96, 576, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 40, W: 41}
 
@@ -454,6 +483,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [96, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 41, W: 38}
 
@@ -464,6 +494,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [576, 96, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 42, W: 43}
 
@@ -486,6 +517,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [96, 576, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 44, W: 45}
 
@@ -495,6 +527,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [96, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 45, W: 42}
 
@@ -505,6 +538,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [576, 96, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 46, W: 47}
 
@@ -527,6 +561,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [160, 576, 7, 7]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 48, W: 49}
 
@@ -537,6 +572,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [960, 160, 7, 7]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 49, W: 50}
 
@@ -559,6 +595,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [160, 960, 7, 7]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 51, W: 52}
 
@@ -568,6 +605,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [160, 7, 7]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 52, W: 49}
 
@@ -578,6 +616,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [960, 160, 7, 7]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 53, W: 54}
 
@@ -600,6 +639,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [160, 960, 7, 7]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 55, W: 56}
 
@@ -609,6 +649,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [160, 7, 7]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 56, W: 53}
 
@@ -619,6 +660,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [960, 160, 7, 7]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 57, W: 58}
 
@@ -641,6 +683,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [320, 960, 7, 7]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 59, W: 60}
 
@@ -650,6 +693,7 @@
   equation: O[k][oy][ox]+=W[k][c]*I[c][oy][ox]
   loop_dims: [K, C, OX, OY]
   loop_sizes: [1280, 320, 7, 7]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 60, W: 61}
 
@@ -657,9 +701,10 @@
 - id: 62
   name: average_pool
   operator_type: Pooling
-  equation: O[g]+=W[]*I[g][oy][ox]
+  equation: O[g]+=I[g][oy][ox]*W[]
   loop_dims: [G, OX, OY]
   loop_sizes: [1280, 7, 7]
+  dimension_relations: []
   operand_precision: {W: 0, I: 8, O: 16, O_final: 8}
   operand_source: {I: 61, W: 62}
 
@@ -669,5 +714,6 @@
   equation: O[k]+=W[k][c]*I[c]
   loop_dims: [K, C]
   loop_sizes: [1000, 1280]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 62, W: 63}

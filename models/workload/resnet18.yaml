@@ -22,7 +22,7 @@
 - id: 1
   name: max_pool
   operator_type: Pooling
-  equation: O[g][oy][ox]+=W[]*I[g][iy][ix]
+  equation: O[g][oy][ox]+=I[g][iy][ix]*W[]
   loop_dims: [G, OX, OY, FX, FY]
   loop_sizes: [64, 56, 56, 3, 3]
   dimension_relations: [ix=2*ox+1*fx, iy=2*oy+1*fy]
@@ -65,6 +65,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [64, 56, 56]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 3, W: 1}
 
@@ -100,6 +101,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [64, 56, 56]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 6, W: 4}
 
@@ -148,6 +150,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [128, 28, 28]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 9, W: 10}
 
@@ -183,6 +186,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [128, 28, 28]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 13, W: 11}
 
@@ -231,6 +235,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [256, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 16, W: 17}
 
@@ -266,6 +271,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [256, 14, 14]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 20, W: 18}
 
@@ -314,6 +320,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [512, 7, 7]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 23, W: 24}
 
@@ -349,6 +356,7 @@
   equation: O[g][oy][ox]=W[g][oy][ox]+I[g][oy][ox]
   loop_dims: [G, OX, OY]
   loop_sizes: [512, 7, 7]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 27, W: 25}
 
@@ -356,9 +364,10 @@
 - id: 29
   name: average_pool
   operator_type: Pooling
-  equation: O[g]+=W[]*I[g][oy][ox]
+  equation: O[g]+=I[g][oy][ox]*W[]
   loop_dims: [G, OX, OY]
   loop_sizes: [512, 7, 7]
+  dimension_relations: []
   operand_precision: {W: 0, I: 8, O: 16, O_final: 8}
   operand_source: {I: 28, W: 29}
 
@@ -368,5 +377,6 @@
   equation: O[k]+=W[k][c]*I[c]
   loop_dims: [K, C]
   loop_sizes: [1000, 512]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 29, W: 30}

@@ -12,6 +12,7 @@
   equation: O[d][k]=I[d][k]+W[d][k]
   loop_dims: [D, K]
   loop_sizes: [128, 768]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 0, W: 0}
 
@@ -22,6 +23,7 @@
   equation: O[d][k]+=I[d][c]*W[c][k]
   loop_dims: [C, D, K]
   loop_sizes: [768, 128, 768]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 0, W: 1}
 
@@ -31,6 +33,7 @@
   equation: O[d][k]+=I[d][c]*W[c][k]
   loop_dims: [C, D, K]
   loop_sizes: [768, 128, 768]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 0, W: 2}
 
@@ -40,6 +43,7 @@
   equation: O[d][k]+=I[d][c]*W[c][k]
   loop_dims: [C, D, K]
   loop_sizes: [768, 128, 768]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 0, W: 3}
 
@@ -50,6 +54,7 @@
   equation: O[h][d][k]+=I[h][d][c]*W[h][c][k]
   loop_dims: [C, D, K, H]
   loop_sizes: [64, 128, 128, 12]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 1, W: 2}
 
@@ -59,6 +64,7 @@
   equation: O[h][d][k]+=I[h][d][c]*W[h][c][k]
   loop_dims: [C, D, K, H]
   loop_sizes: [128, 128, 64, 12]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 4, W: 3}
 
@@ -68,6 +74,7 @@
   equation: O[d][k]+=I[d][c]*W[c][k]
   loop_dims: [C, D, K]
   loop_sizes: [768, 128, 768]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 5, W: 6}
 
@@ -77,6 +84,7 @@
   equation: O[d][k]=I[d][k]+W[d][k]
   loop_dims: [D, K]
   loop_sizes: [128, 768]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 6, W: 0}
 
@@ -87,6 +95,7 @@
   equation: O[d][k]+=I[d][c]*W[c][k]
   loop_dims: [C, D, K]
   loop_sizes: [768, 128, 3072]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 7, W: 8}
 
@@ -96,6 +105,7 @@
   equation: O[d][k]+=I[d][c]*W[c][k]
   loop_dims: [C, D, K]
   loop_sizes: [3072, 128, 768]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 8, W: 9}
 
@@ -105,5 +115,6 @@
   equation: O[d][k]=I[d][k]+W[d][k]
   loop_dims: [D, K]
   loop_sizes: [128, 768]
+  dimension_relations: []
   operand_precision: {W: 8, I: 8, O: 16, O_final: 8}
   operand_source: {I: 9, W: 7}

@@ -1,41 +1,80 @@
 //! JSON and YAML text to typed values, with errors that name the line or field.
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_saphyr::DuplicateKeyPolicy;
+use serde::de::{DeserializeOwned, DeserializeSeed};
+use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
+use super::json_keys::UniqueKeys;
+use super::tree::Node;
 use crate::Error;
 
+const MOST_JSON_VALUES: usize = 5_000_000;
 const MOST_YAML_NODES: usize = 2_000_000;
 const MOST_YAML_BYTES: usize = 32 << 20;
 
+/// A key given twice is an error.
 pub(crate) fn json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
     // Tracking the path costs time, so it is done only to explain a failure.
-    serde_json::from_str(text).map_err(|cause| {
+    let value = serde_json::from_str(text).map_err(|cause| {
         let traced = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
-        let message = cause.to_string();
-        let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
-        let error = Error::input(format_args!("{message:.300} (column {})", cause.column()));
-        at_path(error.at_line(cause.line()), traced.err().as_ref().map(|traced| traced.path()))
-    })
+        at_path(json_error(&cause), traced.err().as_ref().map(|traced| traced.path()))
+    })?;
+    count_json_values(text).map(|_| value)
+}
+
+/// As [`json`], for a type that holds untyped values, which take up to 50 times their text's room.
+pub(crate) fn small_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
+    Error::if_above_limit("the number of JSON values", count_json_values(text)?, MOST_JSON_VALUES)?;
+    json(text)
+}
+
+/// Builds nothing, and fails on a key given twice.
+pub(crate) fn count_json_values(text: &str) -> Result<usize, Error> {
+    UniqueKeys.deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|cause| json_error(&cause))
+}
+
+fn json_error(cause: &serde_json::Error) -> Error {
+    let message = cause.to_string();
+    let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+    Error::input(format_args!("{message:.300} (column {})", cause.column())).at_line(cause.line())
+}
+
+/// How YAML's repeated keys and plain values are read.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Dialect {
+    /// YAML 1.2: a key given twice is an error.
+    Current,
+    /// As `Current`, and `yes`, `no`, `on` and `off` are booleans.
+    WordsAsBooleans,
+    /// As PyYAML: of a key given twice the last counts, and a leading zero means octal.
+    Python,
+    /// Repeated keys and leading zeros are left to the caller.
+    Verbatim,
 }
 
 /// A key given twice is an error.
 pub(crate) fn yaml<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
-    yaml_with(text, DuplicateKeyPolicy::Error)
+    // Those words are booleans only where one is needed, since `N`, `Y` and `on` are also names.
+    yaml_in(Dialect::Current, text)
+        .or_else(|error| yaml_in(Dialect::WordsAsBooleans, text).map_err(|_| error))
 }
 
-/// Of a key given twice the last counts, as in PyYAML. ZigZag's own files rely on that.
-pub(crate) fn python_yaml<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
-    yaml_with(text, DuplicateKeyPolicy::LastWins)
+pub(super) fn tree(text: &str) -> Result<Node, Error> {
+    yaml_in(Dialect::Verbatim, text)
 }
 
-fn yaml_with<T: DeserializeOwned>(text: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<T, Error> {
+pub(super) fn yaml_in<T: DeserializeOwned>(dialect: Dialect, text: &str) -> Result<T, Error> {
     Error::if_above_limit("the YAML file's size in bytes", text.len(), MOST_YAML_BYTES)?;
     let options = serde_saphyr::options! {
-        duplicate_keys: duplicate_keys,
-        // Otherwise the loop dimensions `N` and `Y` would be booleans.
-        strict_booleans: true,
+        duplicate_keys: match dialect {
+            Dialect::Current | Dialect::WordsAsBooleans => DuplicateKeyPolicy::Error,
+            Dialect::Python => DuplicateKeyPolicy::LastWins,
+            Dialect::Verbatim => DuplicateKeyPolicy::PassThrough,
+        },
+        strict_booleans: dialect != Dialect::WordsAsBooleans,
+        legacy_octal_numbers: dialect == Dialect::Python,
+        leading_zero_numbers_as_strings: dialect == Dialect::Verbatim,
+        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         with_snippet: false,
         budget: serde_saphyr::budget! {
             max_nodes: MOST_YAML_NODES,

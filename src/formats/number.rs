@@ -123,9 +123,14 @@ impl<'de> Deserialize<'de> for Real {
             Value::String(text) => text,
             other => other.to_string(),
         };
-        let not_real = |_| D::Error::custom(format_args!("expected a number such as 2.5, not `{text:.40}`"));
-        text.trim().parse().map(Self).map_err(not_real)
+        real(&text).map(Self).map_err(D::Error::custom)
     }
+}
+
+/// Reads `2.5`, `25e-1` and `1_100.0`.
+pub(crate) fn real(text: &str) -> Result<f64, Error> {
+    let not_real = |_| Error::input(format_args!("expected a number such as 2.5, not `{text:.40}`"));
+    text.trim().replace('_', "").parse().map_err(not_real)
 }
 
 #[cfg(test)]

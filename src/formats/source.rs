@@ -94,9 +94,44 @@ impl Source {
         &self.bytes
     }
 
+    pub(crate) fn is_built_in(&self) -> bool {
+        matches!(self.bytes, Cow::Borrowed(_))
+    }
+
+    /// A reader's notes, each with the file's name in front.
+    pub(crate) fn locate(&self, notes: Vec<String>) -> Vec<String> {
+        notes.into_iter().map(|note| format!("{}: {note}", self.name)).collect()
+    }
+
     /// Hands the text to a reader, and names the file in its errors.
     pub(crate) fn parse<T>(&self, read: impl FnOnce(&str) -> Result<T, Error>) -> Result<T, Error> {
-        let (text, ..) = encoding_rs::UTF_8.decode(&self.bytes);
-        read(&text).map_err(|error| error.in_file(&self.name))
+        let (text, _, has_errors) = encoding_rs::UTF_8.decode(&self.bytes);
+        let result = match has_errors.then(|| self.first_lost_line(&text)).flatten() {
+            Some(line) => Err(not_utf8().at_line(line)),
+            None => read(&text),
+        };
+        result.map_err(|error| error.in_file(&self.name))
     }
+
+    /// The first line on which decoding lost a letter that a reader would use.
+    fn first_lost_line(&self, text: &str) -> Option<usize> {
+        let extension = self.extension();
+        let is_used = |before: &str| match extension.as_str() {
+            "yaml" | "yml" | "toml" => !before.trim_start().starts_with('#') && !before.contains(" #"),
+            "mtx" => !before.starts_with('%'),
+            // A table's reader knows where the title ends, and tests the rows itself.
+            "csv" | "tsv" => false,
+            _ => true,
+        };
+        let is_lost = |line: &str| {
+            line.split_once(char::REPLACEMENT_CHARACTER).is_some_and(|(before, _)| is_used(before))
+        };
+        // A kill may cut a file of records inside a letter, and its reader drops that last line.
+        let is_whole = |line: &&str| extension != "jsonl" || line.ends_with('\n');
+        text.split_inclusive('\n').filter(is_whole).position(is_lost).map(|index| index + 1)
+    }
+}
+
+pub(super) fn not_utf8() -> Error {
+    Error::input("this line is not UTF-8 text; save the file as UTF-8")
 }

@@ -1,14 +1,18 @@
 //! Delimited text as people save it, and CSV that is safe to open in a spreadsheet.
 
 use std::borrow::Cow;
+use std::io::{Read, Take};
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 
+use super::source::not_utf8;
 use crate::Error;
 
 const DELIMITERS: [u8; 5] = *b",;\t| ";
 /// How many lines of title and comment may stand above a table.
 const MOST_LINES_ABOVE: usize = 200;
+/// A cell takes 8 bytes, so a row of bare separators takes 8 times its length.
+const MOST_ROW_BYTES: usize = 32 << 20;
 
 /// A row with its cells trimmed, and without empty cells at its end.
 pub(crate) struct Row {
@@ -34,7 +38,7 @@ impl Row {
 
 /// The rows of a table, one at a time. Blank rows are skipped.
 pub(crate) struct Rows<'a> {
-    reader: csv::Reader<&'a [u8]>,
+    reader: csv::Reader<Take<&'a [u8]>>,
     text: &'a [u8],
     delimiter: u8,
     /// The bytes of `text` whose line ends `row.line` has counted.
@@ -51,8 +55,12 @@ impl<'a> Rows<'a> {
         let mut start = 0;
         let lines = text.split_inclusive(|byte| b"\r\n".contains(byte));
         for line in lines.take(2 * MOST_LINES_ABOVE) {
+            if line.len() > MOST_ROW_BYTES {
+                // Its first row is refused, with the limit.
+                return Some(Self::new(text, start, DELIMITERS[0]));
+            }
             for delimiter in DELIMITERS {
-                if Self::new(line, 0, delimiter).next_row().is_ok_and(|row| row.is_some_and(&starts_table)) {
+                if Self::new(line, 0, delimiter).read_row().is_ok_and(|row| row.is_some_and(&starts_table)) {
                     return Some(Self::new(text, start, delimiter));
                 }
             }
@@ -66,21 +74,39 @@ impl<'a> Rows<'a> {
         builder.has_headers(false).flexible(true).delimiter(delimiter).trim(Trim::None);
         let row = Row { line: 1 + line_ends(text, 0..start), record: StringRecord::new() };
         let text = &text[start..];
-        Self { reader: builder.from_reader(text), text, delimiter, counted: 0, row, is_pending: false }
+        Self {
+            reader: builder.from_reader(text.take(0)),
+            text,
+            delimiter,
+            counted: 0,
+            row,
+            is_pending: false,
+        }
     }
 
     pub(crate) fn next_row(&mut self) -> Result<Option<&Row>, Error> {
+        match self.read_row()? {
+            Some(row) if row.record.as_slice().contains(char::REPLACEMENT_CHARACTER) => {
+                Err(not_utf8().at_line(row.line))
+            }
+            row => Ok(row),
+        }
+    }
+
+    fn read_row(&mut self) -> Result<Option<&Row>, Error> {
         while !std::mem::take(&mut self.is_pending) {
             let start = self.reader.position().byte() as usize;
             let start = start + self.text[start..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
             self.row.line += line_ends(self.text, self.counted..start);
             self.counted = start;
             let line = self.row.line;
-            if !self
-                .reader
-                .read_record(&mut self.row.record)
-                .map_err(|cause| Error::input(cause).at_line(line))?
-            {
+            self.reader.get_mut().set_limit(MOST_ROW_BYTES as u64);
+            let read = self.reader.read_record(&mut self.row.record);
+            if self.reader.get_ref().limit() == 0 {
+                let length = format_args!("more than {MOST_ROW_BYTES}");
+                return Err(Error::limit("the row's length in bytes", length, MOST_ROW_BYTES).at_line(line));
+            }
+            if !read.map_err(|cause| Error::input(cause).at_line(line))? {
                 return Ok(None);
             }
             self.tidy();

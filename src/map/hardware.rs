@@ -1,25 +1,16 @@
 //! An accelerator: an array of multipliers under a hierarchy of memories.
 
+pub(crate) mod validate;
+
 use indexmap::IndexMap;
-use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
-use crate::error::suggestion;
 use crate::names::display_as_in_json;
 
 pub(crate) const MOST_LEVELS: usize = 8;
-const MOST_AXES: usize = 8;
-const MOST_PORTS: usize = 16;
-const MOST_PASSES: u64 = 10_000;
-const CLOCKS_MHZ: std::ops::RangeInclusive<f64> = 0.001..=100_000.0;
-const GREATEST_AXIS_LENGTH: u64 = 1 << 24;
-const MOST_MULTIPLIERS: f64 = (1u64 << 40) as f64;
-/// Keeps every product of energy and latency finite.
-const GREATEST_COST: f64 = 1e30;
-/// The range of the scaled-integer bandwidths, in bits per cycle.
-const BANDWIDTHS: std::ops::RangeInclusive<f64> = 1.0 / 16.0..=1e8;
+/// Bits per cycle of a port that is given as infinite.
+pub(crate) const GREATEST_BANDWIDTH: f64 = 1e18;
 
 /// One of the three streams of data that memories hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -141,7 +132,7 @@ impl VectorUnit {
 }
 
 /// An accelerator: an array of multipliers under a hierarchy of memories.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Hardware {
     pub(crate) name: String,
     pub(crate) axes: Vec<Axis>,
@@ -153,12 +144,20 @@ pub struct Hardware {
     pub(crate) vector_unit: Option<VectorUnit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) clock_mhz: Option<f64>,
+    /// What the reader assumed or left out, for the user to see.
+    #[serde(skip)]
+    pub(crate) notes: Vec<String>,
 }
 
 impl Hardware {
     /// The name that its file gives it.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// What the reader assumed or left out, for the user to see.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// The number of multipliers.
@@ -186,132 +185,11 @@ impl Hardware {
         self.memories.iter().enumerate().filter(move |(_, memory)| memory.operands.contains(&operand))
     }
 
-    pub(crate) fn validate(&self) -> Result<(), Error> {
-        self.validate_array().map_err(|error| error.in_field("operational_array"))?;
-        for operand in MemoryOperand::ALL {
-            match self.chain(operand).count() {
-                0 => return Err(Error::input(format_args!("no memory lists the operand {operand}"))),
-                1..=MOST_LEVELS => {}
-                count => {
-                    return Err(Error::limit(
-                        format_args!("the number of memories of {operand}"),
-                        count,
-                        MOST_LEVELS,
-                    ));
-                }
-            }
-        }
-        for (index, memory) in self.memories.iter().enumerate() {
-            let named = |error: Error| error.in_field(format_args!("memory `{}`", memory.name));
-            self.validate_memory(index, memory).map_err(named)?;
-        }
-        if let Some(clock) = self.clock_mhz.filter(|clock| !CLOCKS_MHZ.contains(clock)) {
-            let (least, greatest) = CLOCKS_MHZ.into_inner();
-            let message = format!("must be from {least} to {greatest} MHz, not {clock:?}");
-            return Err(Error::input(message).in_field("clock_mhz"));
-        }
-        let unit = self.vector_unit.iter().try_for_each(|unit| self.validate_vector_unit(unit));
-        unit.map_err(|error| error.in_field("vector_unit"))
+    /// Whether the memory at this position is the last of all its operands.
+    pub(crate) fn is_top(&self, index: usize) -> bool {
+        let operands = &self.memories[index].operands;
+        self.memories[index + 1..]
+            .iter()
+            .all(|above| !above.operands.iter().any(|operand| operands.contains(operand)))
     }
-
-    fn validate_vector_unit(&self, unit: &VectorUnit) -> Result<(), Error> {
-        if unit.lanes == 0 {
-            return Err(Error::input("must be at least 1").in_field("lanes"));
-        }
-        let names = || self.memories.iter().map(|memory| &memory.name);
-        if !names().contains(&unit.memory) {
-            let message =
-                format!("there is no memory `{}`; {}", unit.memory, suggestion(&unit.memory, names()));
-            return Err(Error::input(message).in_field("memory"));
-        }
-        for (name, &passes) in &unit.passes {
-            Error::if_above_limit(format_args!("the number of passes of `{name}`"), passes, MOST_PASSES)?;
-        }
-        validate_costs([("unit_energy", unit.unit_energy), ("unit_area", unit.unit_area)])
-    }
-
-    fn validate_array(&self) -> Result<(), Error> {
-        Error::if_above_limit("the number of dimensions", self.axes.len(), MOST_AXES)?;
-        if let Some(name) = self.axes.iter().map(|axis| &axis.name).duplicates().next() {
-            return Err(Error::input(format_args!("the dimension `{name}` is listed twice")));
-        }
-        for axis in &self.axes {
-            let what = format_args!("the size of `{}`", axis.name);
-            match axis.length {
-                0 => return Err(Error::input(format_args!("{what} is 0; it must be at least 1"))),
-                1..=GREATEST_AXIS_LENGTH => {}
-                length => return Err(Error::limit(what, length, GREATEST_AXIS_LENGTH)),
-            }
-        }
-        if self.multipliers() as f64 > MOST_MULTIPLIERS {
-            return Err(Error::limit("the number of multipliers", self.multipliers(), "2^40"));
-        }
-        validate_costs([("unit_energy", self.mac_energy), ("unit_area", self.mac_area)])
-    }
-
-    fn validate_memory(&self, index: usize, memory: &Memory) -> Result<(), Error> {
-        validate_costs([
-            ("r_cost", memory.read_energy),
-            ("w_cost", memory.write_energy),
-            ("area", memory.area),
-        ])?;
-        if memory.size_bits == 0 {
-            return Err(Error::input("must be at least 1 bit").in_field("size"));
-        }
-        if memory.operands.is_empty() || !memory.operands.iter().all_unique() {
-            return Err(Error::input("list one or more of I1, I2 and O, each once").in_field("operands"));
-        }
-        let names = || self.axes.iter().map(|axis| &axis.name);
-        if let Some(name) = memory.served_axes.iter().find(|name| !names().contains(name)) {
-            let message = format!("the array has no dimension `{name}`; {}", suggestion(name, names()));
-            return Err(Error::input(message).in_field("served_dimensions"));
-        }
-        Error::if_above_limit("the number of ports", memory.ports.len(), MOST_PORTS)?;
-        for port in &memory.ports {
-            validate_port(port).map_err(|error| error.in_field(format_args!("port `{}`", port.name)))?;
-        }
-        if let Some(operand) = memory.may_bypass.iter().find(|operand| !memory.operands.contains(operand)) {
-            return Err(Error::input(format_args!("it does not hold {operand}")).in_field("may_bypass"));
-        }
-        for &operand in &memory.operands {
-            let is_top = self.chain(operand).all(|(other, _)| other <= index);
-            if is_top && memory.may_bypass.contains(&operand) {
-                let message = format!("it is the top memory of {operand}, which no plan can skip");
-                return Err(Error::input(message).in_field("may_bypass"));
-            }
-            let needed = &Direction::of_link(operand == MemoryOperand::O)[..if is_top { 1 } else { 2 }];
-            if let Some(direction) =
-                needed.iter().find(|&&direction| memory.port_for(operand, direction).is_none())
-            {
-                return Err(Error::input(format_args!(
-                    "no port's allocation has `{operand}, {direction}`; add it to one"
-                )));
-            }
-        }
-        Ok(())
-    }
-}
-
-fn validate_costs<const N: usize>(costs: [(&str, f64); N]) -> Result<(), Error> {
-    match costs.into_iter().find(|(_, cost)| !(0.0..=GREATEST_COST).contains(cost)) {
-        Some((field, cost)) => {
-            Err(Error::input(format_args!("must be from 0 to {GREATEST_COST:e}, not {cost:?}"))
-                .in_field(field))
-        }
-        None => Ok(()),
-    }
-}
-
-fn validate_port(port: &Port) -> Result<(), Error> {
-    for (field, bits) in [("bandwidth_min", port.bandwidth_min), ("bandwidth_max", port.bandwidth_max)] {
-        if !BANDWIDTHS.contains(&bits) {
-            let (least, greatest) = BANDWIDTHS.into_inner();
-            let message = format!("must be from {least} to {greatest:e} bits, not {bits:?}");
-            return Err(Error::input(message).in_field(field));
-        }
-    }
-    if port.bandwidth_min > port.bandwidth_max {
-        return Err(Error::input("bandwidth_min is above bandwidth_max"));
-    }
-    Ok(())
 }

@@ -1,23 +1,22 @@
 //! ZigZag's mapping YAML.
 
-use std::fmt::Write;
 use std::path::Path;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::{choose, iterations, loops, pairs, words};
-use crate::formats::document;
+use super::words::{iterations, loops, memory_operand, pairs, words};
+use crate::Error;
 use crate::formats::input::Input;
+use crate::formats::{foreign, pyyaml};
 use crate::map::hardware::MemoryOperand;
-use crate::map::mapping::Entry;
+use crate::map::mapping::{Entry, Mapping};
 use crate::map::problem::{Pin, Pins};
-use crate::map::{Mapping, Problem, SpatialMapping};
+use crate::map::{Problem, SpatialMapping};
 use crate::models::Kind;
-use crate::workload::Layer;
-use crate::{Error, Outcome};
 
 const ANY: &str = "*";
 
@@ -30,6 +29,14 @@ struct FileEntry {
     memory_operand_links: Option<IndexMap<String, String>>,
     #[serde(default)]
     temporal_ordering: Value,
+    /// This and the next are for several cores, in Stream and in ZigZag's early files.
+    #[serde(default, rename = "core_allocation")]
+    _core_allocation: IgnoredAny,
+    #[serde(default, rename = "core_allocation_is_fixed")]
+    _core_allocation_is_fixed: IgnoredAny,
+    intra_core_tiling: Option<IgnoredAny>,
+    inter_core_tiling: Option<IgnoredAny>,
+    kernel: Option<IgnoredAny>,
 }
 
 impl Mapping {
@@ -42,53 +49,80 @@ impl Mapping {
     }
 
     pub(crate) fn load(input: &Input) -> Result<Self, Error> {
-        input.open_as(Kind::Mapping)?.parse(|text| {
-            let entries: Vec<FileEntry> = document::python_yaml(text)?;
-            let named = |each: &FileEntry| {
-                entry(each).map_err(|error| error.in_field(format_args!("entry `{}`", each.name)))
-            };
-            if entries.is_empty() {
-                return Err(Error::input("the mapping has no entry; add one named `default`"));
-            }
-            Ok(Self { entries: entries.iter().map(named).collect::<Result<_, _>>()? })
-        })
+        let source = input.open_as(Kind::Mapping)?;
+        let mapping =
+            source.parse(|text| read(text).map_err(|error| foreign::or_name_format(text, error)))?;
+        Ok(Self { notes: source.locate(mapping.notes), is_built_in: source.is_built_in(), ..mapping })
     }
 }
 
+fn read(text: &str) -> Result<Mapping, Error> {
+    let (listed, mut notes): (Option<Vec<FileEntry>>, _) = pyyaml::typed(text)?;
+    let listed = listed.unwrap_or_default();
+    if listed.is_empty() {
+        return Err(Error::input("the mapping has no entry; add one named `default`"));
+    }
+    let mut entries = IndexMap::new();
+    for each in &listed {
+        let entry = entry(each).map_err(|error| error.in_field(format_args!("entry `{}`", each.name)))?;
+        entries.entry(each.name.clone()).or_insert(entry);
+    }
+    let repeated =
+        listed.iter().map(|each| &each.name).duplicates().map(|name| format!("`{name}`")).join(", ");
+    if !repeated.is_empty() {
+        notes.push(format!(
+            "of the entries that share a name the first counts, as in ZigZag: {repeated:.400}"
+        ));
+    }
+    if listed.iter().any(|each| each.intra_core_tiling.or(each.inter_core_tiling).or(each.kernel).is_some()) {
+        notes.push("Stream's `intra_core_tiling`, `inter_core_tiling` and `kernel` are not used: each layer runs whole on one core".into());
+    }
+    Ok(Mapping { entries, notes, is_built_in: false })
+}
+
 fn entry(entry: &FileEntry) -> Result<Entry, Error> {
-    let hints = entry.spatial_mapping_hint.iter().flatten();
+    let hints = by_name(entry.spatial_mapping_hint.iter().flatten(), words);
     Ok(Entry {
         name: entry.name.clone(),
         spatial_mapping: spatial_mapping(entry.spatial_mapping.iter().flatten())?,
-        spatial_hints: hints.map(|(axis, dims)| (axis.to_uppercase(), words(dims))).collect(),
+        spatial_hints: hints.map_err(|error| error.in_field("spatial_mapping_hint"))?,
         memory_operands: memory_operands(entry.memory_operand_links.iter().flatten())?,
         pins: pins(&entry.temporal_ordering).map_err(|error| error.in_field("temporal_ordering"))?,
     })
 }
 
+/// A table with its keys in upper case, which must leave them distinct.
+fn by_name<'a, V: 'a, T>(
+    entries: impl Iterator<Item = (&'a String, &'a V)>,
+    read: impl Fn(&V) -> Result<T, Error>,
+) -> Result<IndexMap<String, T>, Error> {
+    let mut table = IndexMap::new();
+    for (name, value) in entries {
+        let value = read(value).map_err(|error| error.in_field(name))?;
+        if table.insert(name.to_uppercase(), value).is_some() {
+            return Err(Error::input(format_args!("`{name}` is given twice, in two letter cases")));
+        }
+    }
+    Ok(table)
+}
+
 pub(super) fn spatial_mapping<'a>(
     axes: impl Iterator<Item = (&'a String, &'a Value)>,
 ) -> Result<SpatialMapping, Error> {
-    let axis = |(axis, value): (&String, &Value)| {
-        let in_axis = |error: Error| error.in_field(format_args!("spatial_mapping.{axis}"));
-        let loops = loops(value).map_err(in_axis)?;
+    let axis = |value: &Value| {
+        let loops = loops(value)?;
         match loops.iter().map(|(dim, _)| dim).duplicates().next() {
-            Some(dim) => {
-                Err(in_axis(Error::input(format_args!("{dim} is listed twice; give its product once"))))
-            }
-            None => Ok((axis.to_uppercase(), loops.clone())),
+            Some(dim) => Err(Error::input(format_args!("{dim} is listed twice; give its product once"))),
+            None => Ok(loops.clone()),
         }
     };
-    axes.map(axis).collect()
+    by_name(axes, axis).map_err(|error| error.in_field("spatial_mapping"))
 }
 
 pub(super) fn memory_operands<'a>(
     links: impl Iterator<Item = (&'a String, &'a String)>,
 ) -> Result<IndexMap<String, MemoryOperand>, Error> {
-    let link = |(operand, memory): (&String, &String)| {
-        Ok((operand.to_uppercase(), choose("a memory operand", memory, &MemoryOperand::ALL)?))
-    };
-    links.map(link).collect::<Result<_, Error>>().map_err(|error| error.in_field("memory_operand_links"))
+    by_name(links, |memory| memory_operand(memory)).map_err(|error| error.in_field("memory_operand_links"))
 }
 
 /// The entries after `["*", "*"]` count from the outermost end.
@@ -110,34 +144,4 @@ fn pins(ordering: &Value) -> Result<Pins, Error> {
 pub(super) fn links_of(problem: &Problem) -> Value {
     let operands = problem.layer.operands.iter().zip(problem.memory_operands);
     operands.map(|(operand, memory)| (operand.name.clone(), json!(memory))).collect()
-}
-
-/// The layers' unrollings and loop orders, as a file that ZigZag reads. It has no place for the
-/// cuts. `None` if no layer has a plan.
-pub(crate) fn write_mapping(layers: &[Outcome<Problem>]) -> Option<Vec<u8>> {
-    let mut text =
-        String::from("# Unrollings and loop orders from tileplan. ZigZag allocates the memories anew.\n");
-    let planned = layers.iter().filter_map(|layer| Some((layer, layer.plan.as_ref()?)));
-    let planned = planned.unique_by(|(layer, _)| &layer.summary.name).collect_vec();
-    for (Outcome { summary, problem, .. }, plan) in &planned {
-        // JSON's strings and lists are YAML too, and keep any name text.
-        _ = writeln!(text, "- name: {}\n  spatial_mapping:", json!(summary.name));
-        let output = &problem.layer.operands[Layer::OUTPUT];
-        // ZigZag would generate an unrolling for an axis that lists nothing.
-        let idle = [(output.indices.first().unwrap_or(&problem.layer.dims[0].name).clone(), 1)];
-        for (axis, loops) in &plan.spatial_mapping {
-            let loops = if loops.is_empty() { &idle[..] } else { loops };
-            let loops = loops.iter().map(|(dim, size)| format!("{dim}, {size}")).collect_vec();
-            _ = writeln!(text, "    {}: {}", json!(axis), json!(loops));
-        }
-        let order = plan.temporal_levels.get(&output.name).into_iter().flatten().flatten().collect_vec();
-        _ = writeln!(
-            text,
-            "  temporal_ordering: {}\n  memory_operand_links: {}",
-            json!(order),
-            links_of(problem)
-        );
-    }
-    text.push_str("- name: default\n");
-    (!planned.is_empty()).then(|| text.into_bytes())
 }

@@ -5,8 +5,11 @@ use itertools::Itertools;
 use crate::Error;
 use crate::workload::{Operand, Window};
 
-fn compact(text: &str) -> String {
-    text.split_whitespace().collect::<String>().to_uppercase()
+const MOST_BYTES: usize = 10_000;
+
+fn compact(text: &str) -> Result<String, Error> {
+    Error::if_above_limit("its length in bytes", text.len(), MOST_BYTES)?;
+    Ok(text.split_whitespace().collect::<String>().to_uppercase())
 }
 
 fn is_name(text: &str) -> bool {
@@ -20,7 +23,7 @@ pub(super) fn operands(equation: &str) -> Result<[Operand; 3], Error> {
         let (first, second) = inputs.split(['*', '+']).collect_tuple()?;
         Some([operand(output.trim_end_matches('+'))?, operand(first)?, operand(second)?])
     };
-    parse(&compact(equation)).ok_or_else(|| {
+    parse(&compact(equation)?).ok_or_else(|| {
         Error::input(format_args!("`{equation:.100}` is not like `O[k][ox]+=W[k][c][fx]*I[c][ix]`"))
     })
 }
@@ -42,7 +45,7 @@ pub(super) fn window(relation: &str) -> Result<Window, Error> {
         let input = is_name(input).then(|| input.into())?;
         Some(Window { input, output, filter, stride, dilation, extent: None, padding: [0; 2] })
     };
-    parse(&compact(relation))
+    parse(&compact(relation)?)
         .ok_or_else(|| Error::input(format_args!("`{relation:.100}` is not like `ix=2*ox+1*fx`")))
 }
 

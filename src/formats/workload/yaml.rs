@@ -10,8 +10,8 @@ use super::{equation, order};
 use crate::Error;
 use crate::dag::Cycle;
 use crate::error::suggestion;
-use crate::formats::document;
 use crate::formats::number::{self, Whole};
+use crate::formats::{foreign, pyyaml};
 use crate::workload::{
     Dim, Graph, Layer, NamedLayer, Operator, Role, Settings, Tensor, TensorId, Window, Workload,
 };
@@ -65,13 +65,14 @@ impl TryFrom<serde_json::Value> for Id {
 type Sources = [Option<i128>; 2];
 
 pub(super) fn read(text: &str, settings: &Settings) -> Result<Workload, Error> {
-    let entries: Vec<Entry> = document::python_yaml::<Option<_>>(text)?.unwrap_or_default();
+    let (entries, mut notes) = pyyaml::typed(text).map_err(|error| foreign::or_name_format(text, error))?;
+    let entries: Vec<Entry> = Option::unwrap_or_default(entries);
     if entries.is_empty() {
         return Err(Error::input(
             "there is no layer; a workload is a list of layers, each starting `- id: N`",
         ));
     }
-    let (mut layers, mut sources, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut layers, mut sources) = (Vec::new(), Vec::new());
     for entry in &entries {
         let name = entry.name.clone().unwrap_or_else(|| format!("Layer{}", entry.id.0));
         let named = |error: Error| error.in_field(format_args!("layer {name}"));
@@ -81,7 +82,7 @@ pub(super) fn read(text: &str, settings: &Settings) -> Result<Workload, Error> {
             layer.operands[1..].iter().zip(from).any(|(input, id)| input.name == "W" && id.is_some());
         settings.precision.apply(&mut layer, !is_weight_produced);
         layer.validate().map_err(named)?;
-        layers.push(NamedLayer::new(name, layer));
+        layers.push(NamedLayer { id: entry.id.0.try_into().unwrap_or(0), ..NamedLayer::new(name, layer) });
         sources.push(from);
     }
     let kinds = layers.iter().map(|named| named.layer.operator_type.as_str());
@@ -89,6 +90,13 @@ pub(super) fn read(text: &str, settings: &Settings) -> Result<Workload, Error> {
     if !unusual.is_empty() {
         notes.push(format!(
             "these operator types are not ZigZag's, and only select mapping entries: {unusual}"
+        ));
+    }
+    let repeated =
+        layers.iter().map(|named| &named.name).duplicates().map(|name| format!("`{name}`")).join(", ");
+    if !repeated.is_empty() {
+        notes.push(format!(
+            "several layers share each of these names, so that a mapping entry or --layer takes them all: {repeated:.400}"
         ));
     }
     let ids: Vec<_> = entries.iter().map(|entry| entry.id.0).collect();
@@ -102,6 +110,13 @@ fn same_length(field: &str, length: usize, other: &str, other_length: usize) -> 
     }
     Err(Error::input(format_args!("it has {length} entries, but `{other}` has {other_length}"))
         .in_field(field))
+}
+
+fn require_distinct<'a>(names: impl Iterator<Item = &'a String>) -> Result<(), Error> {
+    match names.duplicates_by(|name| name.trim().to_uppercase()).next() {
+        Some(name) => Err(Error::input(format_args!("`{name}` is given twice"))),
+        None => Ok(()),
+    }
 }
 
 fn position_of(name: &str, what: &str, choices: &[&str]) -> Result<usize, Error> {
@@ -134,6 +149,7 @@ impl Entry {
 
     fn widths(&self, layer: &Layer) -> Result<[u32; 4], Error> {
         let names = ["O", &layer.operands[1].name, &layer.operands[2].name, "O_final"];
+        require_distinct(self.operand_precision.keys())?;
         let mut widths = [None; 4];
         for (name, &Whole(bits)) in &self.operand_precision {
             widths[position_of(name, "an operand", &names)?] = Some(u32::try_from(bits).unwrap_or(u32::MAX));
@@ -156,6 +172,7 @@ impl Entry {
                 same_length(field, length, "pr_loop_dims", listed.len())?;
             }
         }
+        require_distinct(listed.iter()).map_err(|error| error.in_field("pr_loop_dims"))?;
         for (index, name) in listed.iter().enumerate() {
             let inputs: Vec<_> = windows.iter().map(|window| window.input.as_str()).collect();
             let found = position_of(name, "on the left of a relation", &inputs);
@@ -168,6 +185,7 @@ impl Entry {
 
     fn sources(&self, layer: &Layer) -> Result<Sources, Error> {
         let names = [layer.operands[1].name.as_str(), &layer.operands[2].name];
+        require_distinct(self.operand_source.iter().flat_map(IndexMap::keys))?;
         let mut sources = [None; 2];
         for (name, &Id(id)) in self.operand_source.iter().flatten() {
             sources[position_of(name, "an input", &names)?] = Some(id).filter(|&id| id != self.id.0);
