@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::instruction::Instruction;
-use super::machine::{Machine, OpenHazard};
 use super::problem::{Metrics, Plan, Problem};
-use super::register::Register;
+use crate::schedule::model::instruction::Instruction;
+use crate::schedule::model::machine::{Machine, OpenHazard};
+use crate::schedule::model::register::Register;
 use crate::{Checked, Violation};
 
 /// A moment by the plain count and by the strict one.

@@ -26,48 +26,32 @@
 //! # Ok::<(), tileplan::Error>(())
 //! ```
 
-mod auto;
 mod bound;
 mod check;
-mod clock;
-mod exhaustive;
+mod engines;
 mod graph;
-mod greedy;
-mod instruction;
-mod machine;
-mod merger;
-mod milp;
-mod peek;
+mod model;
 mod problem;
-mod register;
-mod rules;
-mod search;
-mod swap;
-#[cfg(test)]
-mod tests;
-mod weights;
 
-use std::ops::Range;
-
-use graph::Graph;
-pub(crate) use instruction::Counter;
-pub use instruction::{Class, Instruction, PerCounter, PerKind, Stream};
-pub use machine::Machine;
-pub(crate) use machine::{MOST_HAZARD_SLOTS, OpenHazard};
-pub use merger::{Merger, Prepared};
-pub use peek::{Allocation, Peek};
+pub use engines::streams::merger::{Merger, Prepared};
+pub(crate) use model::instruction::Counter;
+pub use model::instruction::{Class, Instruction, PerCounter, PerKind, Stream};
+pub use model::machine::Machine;
+pub(crate) use model::machine::{MOST_HAZARD_SLOTS, OpenHazard};
+pub use model::peek::{Allocation, Peek};
+pub use model::register::Registers;
+pub(crate) use model::register::{Register, Special};
+pub(crate) use model::rules::named;
+pub use model::rules::{CostFunction, Scheduler};
+pub use model::weights::{WeightSets, Weights};
 pub(crate) use problem::require_sizes;
 pub use problem::{Choice, Details, Metrics, Pairing, Plan, Problem, Ranked};
-pub use register::Registers;
-pub(crate) use register::{Register, Special};
-pub(crate) use rules::named;
-pub use rules::{CostFunction, Scheduler};
-pub use weights::{WeightSets, Weights};
 
 use crate::budget::Budget;
+use crate::driver::evidence::Evidence;
 use crate::driver::planner::{self, EngineFn, Solver};
 use crate::driver::run::{Findings, Run};
-use crate::{BoundBy, Checked, Cost, Engine, Error, Options, Outcome, Planner, Violation};
+use crate::{Checked, Engine, Error, Options, Outcome, Planner, Violation};
 
 /// Finds the interleaving with the fewest cycles, or the best within the limits.
 ///
@@ -93,51 +77,36 @@ impl Planner for Problem {
     }
 }
 
-/// One part of an engine.
-type Stage = fn(&Run<Problem>, &Graph) -> Result<(), Error>;
-
 impl Solver for Problem {
     const ENGINES: &'static [(Engine, EngineFn<Self>)] = &[
-        (Engine::Auto, |run| in_stages(run, &[greedy::run_all, auto::run])),
-        (Engine::Milp, |run| in_stages(run, &[greedy::run_all, milp::improve_start, milp::run])),
-        (Engine::Exhaustive, |run| in_stages(run, &[greedy::report, exhaustive::run])),
-        (Engine::Swap, |run| in_stages(run, &[greedy::run_all, swap::run])),
-        (Engine::Search, |run| in_stages(run, &[greedy::run_all, search::run])),
-        (Engine::Greedy, |run| in_stages(run, &[greedy::run])),
+        (Engine::Auto, |run| engines::run(run, Engine::Auto)),
+        (Engine::Milp, |run| engines::run(run, Engine::Milp)),
+        (Engine::Exhaustive, |run| engines::run(run, Engine::Exhaustive)),
+        (Engine::Swap, |run| engines::run(run, Engine::Swap)),
+        (Engine::Search, |run| engines::run(run, Engine::Search)),
+        (Engine::Greedy, |run| engines::run(run, Engine::Greedy)),
     ];
+
+    fn switches() -> Vec<&'static str> {
+        engines::switches::ALL.to_vec()
+    }
 
     fn unit(&self) -> &str {
         "cycles"
     }
 
-    /// The formula needs the graph, so [`in_stages`] raises it and the graph is built once.
+    /// The formula needs the graph, so each engine raises it, and the graph is built once.
     fn prepare(_: &Run<Self>) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn apply_formulas(run: &Run<Self>) -> Result<(), Error> {
+        run.raise_bound(u64::from(bound::formula(run.problem())), Evidence::Formula);
         Ok(())
     }
 
     fn integer_model(&self, budget: &Budget) -> Result<crate::milp::Model, Error> {
         self.validate()?;
-        let findings = Findings::default();
-        let run = Run::new(self, &findings, budget);
-        in_stages(&run, &[greedy::run_all, milp::improve_start])?;
-        Ok(milp::encode_gap(&run, &Graph::new(self))?.model)
+        engines::integer_model(&Run::new(self, &Findings::default(), budget))
     }
-}
-
-fn in_stages(run: &Run<Problem>, stages: &[Stage]) -> Result<(), Error> {
-    let graph = Graph::new(run.problem());
-    run.raise_bound(u64::from(bound::formula(&graph)), BoundBy::Formula);
-    stages.iter().try_for_each(|stage| stage(run, &graph))?;
-    let (bound, metrics) = (u64::from(gap(run).start), run.best_metrics());
-    run.details(|details| {
-        details.cycles_proved = metrics.as_ref().is_some_and(|metrics| metrics.cycles == bound);
-        details.strict_cycles_proved = metrics.is_some_and(|metrics| metrics.strict_cycles == bound);
-    });
-    Ok(())
-}
-
-/// From the lower bound to the best plan's cycles.
-fn gap(run: &Run<Problem>) -> Range<u32> {
-    let cycles = |cost: Option<Cost>| cost.and_then(Cost::as_u64).and_then(|cycles| cycles.try_into().ok());
-    cycles(run.lower_bound()).unwrap_or(0)..cycles(run.objective()).unwrap_or(u32::MAX)
 }

@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::instruction::{Class, Instruction, Stream};
-use super::machine::{MOST_HAZARD_SLOTS, MOST_PASSES, Machine, within};
-use super::rules::{CostFunction, Scheduler};
-use super::weights::WeightSets;
 use crate::Error;
+use crate::schedule::model::instruction::{Class, Instruction, Stream};
+use crate::schedule::model::machine::{MOST_HAZARD_SLOTS, MOST_PASSES, Machine, within};
+use crate::schedule::model::rules::{CostFunction, Scheduler};
+use crate::schedule::model::weights::WeightSets;
 
 pub(crate) const MOST_STREAMS: usize = 256;
 pub(crate) const MOST_INSTRUCTIONS: usize = 1_000_000;
@@ -133,7 +133,7 @@ impl Problem {
         plan.order.iter().filter_map(move |&stream| Some((stream, rest[stream].next()?)))
     }
 
-    pub(super) fn validate_parts(&self) -> Result<(), Error> {
+    pub(crate) fn validate_parts(&self) -> Result<(), Error> {
         self.machine.validate().map_err(|error| error.in_field("machine"))?;
         self.weights.validate()?;
         self.scheduler.require(self.cost)?;

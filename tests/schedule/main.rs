@@ -1,9 +1,10 @@
-//! Tests of `schedule`. Its engines and bounds meet plain enumeration in `src/schedule/tests.rs`.
+//! Tests of `schedule`.
 
 mod assembly;
 mod command;
 #[path = "../common/mod.rs"]
 mod common;
+mod differential;
 mod greedy;
 mod inputs;
 mod llvm;

@@ -17,8 +17,10 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use crate::schedule::Problem;
-use crate::schedule::graph::{Graph, StepId};
+use crate::budget::Budget;
+use crate::schedule::engines::switches;
+use crate::schedule::graph::streams::{Graph, StepId};
+use crate::schedule::problem::Problem;
 
 /// Stands for "no step".
 const NONE: u32 = u32::MAX;
@@ -27,7 +29,7 @@ const NOW: usize = 0;
 
 /// A step as the search needs it. Each stream's steps are followed by one that marks its end.
 #[derive(Clone, Default)]
-struct Move {
+struct StepData {
     is_end: bool,
     hold: bool,
     latency: u32,
@@ -35,7 +37,7 @@ struct Move {
     cell: u32,
     /// The releases of its resource; empty without one.
     releases: Range<u32>,
-    /// Its part of [`Space::pushes`].
+    /// Its part of [`Labels::pushes`].
     pushes: Range<u32>,
     /// The steps from this one to its stream's end.
     steps_left: u32,
@@ -43,7 +45,7 @@ struct Move {
 
 /// What a stream still needs of one resource, from some step on.
 #[derive(Clone, Copy, Default)]
-struct Need {
+struct Demand {
     users: u32,
     cycles: u32,
     /// The least time from this step to the next user.
@@ -54,58 +56,74 @@ struct Need {
     after: u32,
 }
 
-struct Pipe {
+/// A resource, and where a label keeps its release times.
+struct Queue {
     releases: Range<usize>,
     latency: u32,
 }
 
-pub(super) struct Space {
-    moves: Vec<Move>,
+/// The layout of a label, and the steps that change it.
+pub(super) struct Labels {
+    steps: Vec<StepData>,
     /// A cell, and the distance from the issuing step to that cell's.
     pushes: Vec<(u32, u32)>,
     /// By move, then by resource.
-    needs: Vec<Need>,
-    pipes: Vec<Pipe>,
+    demands: Vec<Demand>,
+    queues: Vec<Queue>,
     /// Each stream's first move.
     starts: Vec<u32>,
     /// For each stream, the one before it that has the same instructions.
-    twins: Vec<Option<usize>>,
+    equal_streams: Vec<Option<usize>>,
     time_count: usize,
+    pub(super) rules: Rules,
 }
 
-impl Space {
-    pub(super) fn new(problem: &Problem, graph: &Graph) -> Self {
+/// The pruning rules that are switched on.
+#[derive(Clone, Copy)]
+pub(super) struct Rules {
+    pub(super) dominance: bool,
+    no_idling: bool,
+    symmetry: bool,
+}
+
+impl Labels {
+    pub(super) fn new(problem: &Problem, graph: &Graph, budget: &Budget) -> Self {
+        let rules = Rules {
+            dominance: budget.is_on(switches::DOMINANCE),
+            no_idling: budget.is_on(switches::NO_IDLING),
+            symmetry: budget.is_on(switches::SYMMETRY),
+        };
         let mut time_count = NOW + 1;
-        let pipes = graph.resources.iter().map(|resource| {
+        let queues = graph.resources.iter().map(|resource| {
             time_count += resource.capacity;
-            Pipe {
+            Queue {
                 releases: time_count - resource.capacity..time_count,
                 latency: resource.users.first().map_or(0, |&user| graph[user].latency),
             }
         });
-        let pipes = pipes.collect();
-        let twin = |index: usize| {
+        let queues = queues.collect();
+        let equal_stream = |index: usize| {
             let instructions = &problem.streams[index].instructions;
             // A relaxed graph may have left a stream out.
-            let is_twin = |&other: &usize| {
+            let is_equal = |&other: &usize| {
                 !graph.streams[other].is_empty() && problem.streams[other].instructions == *instructions
             };
-            (0..index).rev().find(is_twin)
+            (0..index).rev().find(is_equal)
         };
-        let twins = (0..problem.streams.len()).map(twin).collect();
-        let (moves, pushes, needs, starts) = Default::default();
-        let mut space = Self { moves, pushes, needs, pipes, starts, twins, time_count };
+        let equal_streams = (0..problem.streams.len()).map(equal_stream).collect();
+        let (steps, pushes, demands, starts) = Default::default();
+        let mut labels = Self { steps, pushes, demands, queues, starts, equal_streams, time_count, rules };
         for steps in &graph.streams {
             let steps: Vec<_> = (steps.start.index()..steps.end.index()).map(StepId::new).collect();
-            space.add_moves(graph, &steps);
-            space.add_needs(graph, &steps);
+            labels.add_steps(graph, &steps);
+            labels.add_demands(graph, &steps);
         }
-        space
+        labels
     }
 
     /// Gives each step that waits a cell, from the issue of the first step that it waits for.
-    fn add_moves(&mut self, graph: &Graph, steps: &[StepId]) {
-        self.starts.push(self.moves.len() as u32);
+    fn add_steps(&mut self, graph: &Graph, steps: &[StepId]) {
+        self.starts.push(self.steps.len() as u32);
         let edges = steps
             .iter()
             .flat_map(|&to| graph.distances(to).iter().map(move |edge| (edge.from, to, edge.cycles)));
@@ -125,8 +143,8 @@ impl Space {
                 self.pushes.push((*cell, cycles));
             }
             let step = &graph[id];
-            let releases = step.resource.map_or(NOW..NOW, |index| self.pipes[index].releases.clone());
-            self.moves.push(Move {
+            let releases = step.resource.map_or(NOW..NOW, |index| self.queues[index].releases.clone());
+            self.steps.push(StepData {
                 is_end: false,
                 hold: step.hold,
                 latency: step.latency,
@@ -137,25 +155,25 @@ impl Space {
                 steps_left: (steps.len() - position) as u32,
             });
         }
-        self.moves.push(Move { is_end: true, ..Move::default() });
+        self.steps.push(StepData { is_end: true, ..StepData::default() });
     }
 
-    fn add_needs(&mut self, graph: &Graph, steps: &[StepId]) {
-        let (first_move, pipe_count) = (self.moves.len() - steps.len() - 1, self.pipes.len());
-        self.needs.resize(self.moves.len() * pipe_count, Need::default());
-        for pipe in 0..pipe_count {
+    fn add_demands(&mut self, graph: &Graph, steps: &[StepId]) {
+        let (first_step, queue_count) = (self.steps.len() - steps.len() - 1, self.queues.len());
+        self.demands.resize(self.steps.len() * queue_count, Demand::default());
+        for queue in 0..queue_count {
             // The user that each lag leads to, and the lag.
             let mut lags = vec![(NONE, 0); steps.len()];
-            let (mut need, mut user) = (Need::default(), NONE);
+            let (mut demand, mut user) = (Demand::default(), NONE);
             for (position, &id) in steps.iter().enumerate().rev() {
                 let step = &graph[id];
-                need.lag = lags[position].1;
-                if step.resource == Some(pipe) {
-                    let after = if user == NONE { step.tail - step.latency } else { need.after };
-                    let cell = self.moves[first_move + position].cell;
-                    need = Need {
-                        users: need.users + 1,
-                        cycles: need.cycles + step.latency,
+                demand.lag = lags[position].1;
+                if step.resource == Some(queue) {
+                    let after = if user == NONE { step.tail - step.latency } else { demand.after };
+                    let cell = self.steps[first_step + position].cell;
+                    demand = Demand {
+                        users: demand.users + 1,
+                        cycles: demand.cycles + step.latency,
                         lag: 0,
                         cell,
                         after,
@@ -164,9 +182,10 @@ impl Space {
                 }
                 for edge in graph.edges(id) {
                     let lag = &mut lags[graph.position(edge.from)];
-                    *lag = (user, if lag.0 == user { lag.1 } else { 0 }.max(edge.cycles + need.lag));
+                    let known = if lag.0 == user { lag.1 } else { 0 };
+                    *lag = (user, known.max(edge.cycles + demand.lag));
                 }
-                self.needs[(first_move + position) * pipe_count + pipe] = need;
+                self.demands[(first_step + position) * queue_count + queue] = demand;
             }
         }
     }
@@ -196,11 +215,11 @@ impl Space {
     }
 
     /// What the issued steps alone force the total to. At the last node it is the total.
-    pub(super) fn floor(&self, label: &[u32]) -> u32 {
+    pub(super) fn forced_total(&self, label: &[u32]) -> u32 {
         self.ends(label).iter().copied().max().unwrap_or(0)
     }
 
-    fn earliest(label: &[u32], next: &Move) -> u32 {
+    fn earliest(label: &[u32], next: &StepData) -> u32 {
         label[next.cell as usize].max(label[next.releases.start as usize])
     }
 
@@ -214,13 +233,14 @@ impl Space {
         let mut cutoff = u32::MAX;
         into.clear();
         for (stream, &next) in node.iter().enumerate() {
-            let next = &self.moves[next as usize];
-            if next.is_end || (!has_begun(stream) && self.twins[stream].is_some_and(|twin| !has_begun(twin)))
-            {
+            let next = &self.steps[next as usize];
+            let waits_for_equal =
+                !has_begun(stream) && self.equal_streams[stream].is_some_and(|other| !has_begun(other));
+            if next.is_end || (self.rules.symmetry && waits_for_equal) {
                 continue;
             }
             let at = Self::earliest(label, next);
-            if !next.hold {
+            if self.rules.no_idling && !next.hold {
                 cutoff = cutoff.min(at + if next.releases.is_empty() { 1 } else { next.latency });
             }
             into.push((stream, at));
@@ -232,7 +252,7 @@ impl Space {
         let (times, rest) = label.split_at_mut(self.time_count);
         let (node, ends) = rest.split_at_mut(self.stream_count());
         loop {
-            let next = &self.moves[node[stream] as usize];
+            let next = &self.steps[node[stream] as usize];
             let at = Self::earliest(times, next).max(times[NOW]);
             times[NOW] = at + 1;
             let releases = &mut times[next.releases.start as usize..next.releases.end as usize];
@@ -259,7 +279,7 @@ impl Space {
         let (mut bound, mut steps_left) = (0, 0);
         starts.clear();
         for (&next, &end) in node.iter().zip(self.ends(label)) {
-            let next = &self.moves[next as usize];
+            let next = &self.steps[next as usize];
             let at = Self::earliest(label, next);
             let end = if next.is_end { end } else { end.max(at + next.tail) };
             visit(end as f32);
@@ -267,20 +287,20 @@ impl Space {
             starts.push(at);
         }
         visit((now + steps_left) as f32);
-        for (index, pipe) in self.pipes.iter().enumerate() {
+        for (index, queue) in self.queues.iter().enumerate() {
             let (mut users, mut cycles, mut start, mut after) = (0, 0, u32::MAX, u32::MAX);
             for (&next, &at) in node.iter().zip(starts.iter()) {
-                let need = &self.needs[next as usize * self.pipes.len() + index];
-                if need.users > 0 {
-                    (users, cycles) = (users + need.users, cycles + need.cycles);
-                    start = start.min((at + need.lag).max(label[need.cell as usize]));
-                    after = after.min(need.after);
+                let demand = &self.demands[next as usize * self.queues.len() + index];
+                if demand.users > 0 {
+                    (users, cycles) = (users + demand.users, cycles + demand.cycles);
+                    start = start.min((at + demand.lag).max(label[demand.cell as usize]));
+                    after = after.min(demand.after);
                 }
             }
             if users == 0 {
                 continue;
             }
-            let releases = &label[pipe.releases.clone()];
+            let releases = &label[queue.releases.clone()];
             if let [release] = releases {
                 let end = start.max(*release) + cycles + after;
                 visit(end as f32);
@@ -290,7 +310,7 @@ impl Space {
                 let capacity = releases.len() as u32;
                 let (rounds, place) = ((users - 1) / capacity, (users - 1) % capacity);
                 bound = bound
-                    .max(releases[place as usize].max(start + place) + (rounds + 1) * pipe.latency + after);
+                    .max(releases[place as usize].max(start + place) + (rounds + 1) * queue.latency + after);
                 let busy: u64 = releases.iter().map(|&release| u64::from(release.max(start))).sum();
                 visit((busy + u64::from(cycles)) as f32 / capacity as f32 + after as f32);
             }

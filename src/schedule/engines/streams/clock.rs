@@ -1,13 +1,13 @@
 //! Times an order as it grows, by both counts, and takes steps back.
 
-use super::graph::{Graph, StepId};
-use super::problem::Plan;
+use crate::schedule::graph::streams::{Graph, StepId};
+use crate::schedule::problem::Plan;
 
 /// A cycle by the plain count and by the strict one. The plain one orders first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Cycles {
-    pub(super) plain: u32,
-    pub(super) strict: u32,
+pub(crate) struct Cycles {
+    pub(crate) plain: u32,
+    pub(crate) strict: u32,
 }
 
 impl Cycles {
@@ -28,7 +28,7 @@ struct Mark {
     end: Cycles,
 }
 
-pub(super) struct Clock<'a> {
+pub(crate) struct Clock<'a> {
     graph: &'a Graph,
     next: Vec<StepId>,
     issued: Vec<StepId>,
@@ -40,7 +40,7 @@ pub(super) struct Clock<'a> {
 }
 
 impl<'a> Clock<'a> {
-    pub(super) fn new(graph: &'a Graph) -> Self {
+    pub(crate) fn new(graph: &'a Graph) -> Self {
         Self {
             graph,
             next: graph.streams.iter().map(|steps| steps.start).collect(),
@@ -52,22 +52,22 @@ impl<'a> Clock<'a> {
     }
 
     /// A clock that has taken these turns.
-    pub(super) fn after(graph: &'a Graph, turns: &[usize]) -> Self {
+    pub(crate) fn after(graph: &'a Graph, turns: &[usize]) -> Self {
         let mut clock = Self::new(graph);
         turns.iter().for_each(|&stream| clock.take_turn(stream));
         clock
     }
 
     /// `None` if the stream has ended.
-    pub(super) fn next_step(&self, stream: usize) -> Option<StepId> {
+    pub(crate) fn next_step(&self, stream: usize) -> Option<StepId> {
         Some(self.next[stream]).filter(|&step| step < self.graph.streams[stream].end)
     }
 
-    pub(super) fn is_done(&self) -> bool {
+    pub(crate) fn is_done(&self) -> bool {
         self.issued.len() == self.graph.steps.len()
     }
 
-    pub(super) fn nops_before(&self, step: StepId) -> u32 {
+    pub(crate) fn nops_before(&self, step: StepId) -> u32 {
         let slots = self
             .graph
             .hazards(step)
@@ -82,12 +82,12 @@ impl<'a> Clock<'a> {
         self.graph[step].resource.and_then(blocker).copied().unwrap_or_default()
     }
 
-    pub(super) fn stall_cycles(&self, step: StepId) -> u32 {
+    pub(crate) fn stall_cycles(&self, step: StepId) -> u32 {
         self.room_for(step).plain.saturating_sub(self.last.next_free.plain)
     }
 
     /// Issues the stream's next step, which must exist.
-    pub(super) fn issue(&mut self, stream: usize) -> StepId {
+    pub(crate) fn issue(&mut self, stream: usize) -> StepId {
         let id = self.next[stream];
         let (step, nops, free) = (&self.graph[id], self.nops_before(id), self.last.next_free);
         let mut at = self.room_for(id).latest(Cycles { strict: free.strict + nops, ..free });
@@ -106,13 +106,13 @@ impl<'a> Clock<'a> {
     }
 
     /// Issues the stream's next step, and the held run that it may start.
-    pub(super) fn take_turn(&mut self, stream: usize) {
+    pub(crate) fn take_turn(&mut self, stream: usize) {
         let graph = self.graph;
         while graph[self.issue(stream)].hold {}
     }
 
     /// Takes back the last turn.
-    pub(super) fn undo_turn(&mut self) {
+    pub(crate) fn undo_turn(&mut self) {
         while let Some(id) = self.issued.pop() {
             let step = &self.graph[id];
             self.next[step.stream] = id;
@@ -127,16 +127,16 @@ impl<'a> Clock<'a> {
     }
 
     /// For a step that has issued.
-    pub(super) fn issue_cycle(&self, step: StepId) -> u32 {
+    pub(crate) fn issue_cycle(&self, step: StepId) -> u32 {
         self.marks[step.index()].next_free.plain - 1
     }
 
     /// When all that has issued is done.
-    pub(super) fn end(&self) -> Cycles {
+    pub(crate) fn end(&self) -> Cycles {
         self.last.end
     }
 
-    pub(super) fn plan(&self) -> Plan {
+    pub(crate) fn plan(&self) -> Plan {
         Plan::new(self.issued.iter().map(|&step| self.graph[step].stream).collect())
     }
 }

@@ -1,12 +1,13 @@
 //! Plain enumeration of every interleaving.
 
 use super::clock::Clock;
-use super::graph::Graph;
-use super::problem::Problem;
+use crate::Error;
+use crate::driver::evidence::Evidence;
 use crate::driver::run::Run;
-use crate::{BoundBy, Error};
+use crate::schedule::graph::streams::Graph;
+use crate::schedule::problem::Problem;
 
-pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
+pub(crate) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
     let (mut clock, mut meter) = (Clock::new(graph), run.budget().meter());
     let (mut turns, mut first_untried) = (Vec::new(), 0);
     let mut best = None;
@@ -34,7 +35,7 @@ pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
         run.offer(plan);
     }
     if is_complete {
-        run.prove_optimal(BoundBy::Enumeration);
+        run.prove_optimal(Evidence::Enumeration);
     } else {
         run.note_unfinished_enumeration(format_args!("{} orders", order_count(graph)));
     }

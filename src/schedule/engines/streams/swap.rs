@@ -3,11 +3,11 @@
 use rand::RngExt;
 
 use super::clock::{Clock, Cycles};
-use super::graph::Graph;
-use super::problem::Problem;
 use crate::Error;
 use crate::budget::Budget;
 use crate::driver::run::Run;
+use crate::schedule::graph::streams::Graph;
+use crate::schedule::problem::Problem;
 
 /// Random streams from here up are this module's.
 const FIRST_RANDOM_STREAM: u64 = 1;
@@ -21,7 +21,7 @@ const STRICT_WEIGHT: f64 = 0.3;
 const TURNS_PER_WORK: usize = 64;
 
 /// The `swap` engine.
-pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
+pub(crate) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
     let (mut round, mut idle_rounds) = (0, 0);
     while idle_rounds < IDLE_ROUNDS && run.should_go_on() {
         idle_rounds = if anneal_best(run, graph, round, u64::MAX) { 0 } else { idle_rounds + 1 };
@@ -31,7 +31,7 @@ pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
 }
 
 /// One round on each thread from the best plan, within some work. Says whether it found a better plan.
-pub(super) fn anneal_best(run: &Run<Problem>, graph: &Graph, round: u64, most_work: u64) -> bool {
+pub(crate) fn anneal_best(run: &Run<Problem>, graph: &Graph, round: u64, most_work: u64) -> bool {
     let Some(start) = run.best().map(|plan| graph.turns_of(&plan)) else { return false };
     let bound = run.lower_bound().and_then(|bound| bound.as_u64()).unwrap_or(0);
     let affordable = most_work / (1 + start.len() / TURNS_PER_WORK) as u64;

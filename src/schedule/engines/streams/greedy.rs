@@ -3,13 +3,13 @@
 use rand::seq::IndexedRandom;
 
 use super::clock::Clock;
-use super::graph::Graph;
 use super::merger::Merger;
-use super::problem::{Choice, Pairing, Problem};
-use super::rules::{self, CostFunction, Scheduler};
 use crate::Error;
 use crate::budget::{Budget, in_parallel};
 use crate::driver::run::Run;
+use crate::schedule::graph::streams::Graph;
+use crate::schedule::model::rules::{self, CostFunction, Scheduler};
+use crate::schedule::problem::{Choice, Pairing, Problem};
 
 /// Peeks between two looks at the clock. A merge with fewer always finishes.
 const PEEKS_PER_POLL: usize = 1 << 19;
@@ -111,12 +111,12 @@ fn follow_own<'a>(run: &Run<'a, Problem>, graph: &'a Graph) -> Result<Clock<'a>,
 }
 
 /// Reports on the problem's own rule without offering its plan.
-pub(super) fn report(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
+pub(crate) fn report(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
     follow_own(run, graph).map(drop)
 }
 
 /// The `greedy` engine: the problem's own rule.
-pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
+pub(crate) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
     let mut clock = follow_own(run, graph)?;
     if !clock.is_done() {
         run.note("the greedy rule was cut short, and what it had left follows stream by stream");
@@ -131,7 +131,7 @@ pub(super) fn run(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
 }
 
 /// Every rule, as the start of the other engines.
-pub(super) fn run_all(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
+pub(crate) fn run_all(run: &Run<Problem>, graph: &Graph) -> Result<(), Error> {
     self::run(run, graph)?;
     let (problem, budget) = (run.problem(), run.budget());
     let own = (problem.scheduler, problem.scheduler.effective(problem.cost));

@@ -8,8 +8,8 @@ use super::instruction::{Class, Counter, Instruction, PerCounter, PerKind};
 use super::register::{Register, Registers, Special};
 use crate::Error;
 
-pub(super) const MOST_LATENCY_CYCLES: u32 = 100_000;
-pub(super) const MOST_PASSES: u32 = 128;
+pub(crate) const MOST_LATENCY_CYCLES: u32 = 100_000;
+pub(crate) const MOST_PASSES: u32 = 128;
 pub(crate) const MOST_HAZARD_SLOTS: u32 = 128;
 const MOST_CAPACITY: u32 = 1_000_000;
 const MOST_HAZARDS: usize = 100;
@@ -211,7 +211,7 @@ impl Machine {
     }
 }
 
-pub(super) fn within(what: &str, value: u32, least: u32, most: u32) -> Result<(), Error> {
+pub(crate) fn within(what: &str, value: u32, least: u32, most: u32) -> Result<(), Error> {
     if value < least {
         return Err(Error::input(format_args!("{what} is {value}, but must be at least {least}")));
     }

@@ -6,7 +6,7 @@ impl Graph {
     /// Keeps the users of some resources in some streams, and each such stream's first step. Their
     /// distances are the longest paths between them and their tails stay, so any order of the whole
     /// graph gives an order of this one that ends no later.
-    pub(in crate::schedule) fn relaxed(&self, streams: &[usize], resources: &[usize]) -> Self {
+    pub(crate) fn relaxed(&self, streams: &[usize], resources: &[usize]) -> Self {
         let unused = |resource: &Resource| Resource { name: String::new(), users: Vec::new(), ..*resource };
         let mut relaxed = Self::with_resources(self.resources.iter().map(unused).collect());
         let (mut edges, mut paths) = (Vec::new(), Vec::new());

@@ -4,8 +4,14 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::*;
-use crate::Status;
+use super::milp;
+use crate::budget::Budget;
+use crate::driver::planner::solve;
+use crate::schedule::graph::streams::Graph;
+use crate::schedule::model::instruction::{Class, Instruction, Stream};
+use crate::schedule::model::machine::Machine;
+use crate::schedule::problem::{Plan, Problem};
+use crate::{BoundBy, Cost, Engine, Options, Outcome, Planner, Status};
 
 fn random_instruction(rng: &mut ChaCha8Rng) -> Instruction {
     use Class::*;
@@ -24,7 +30,7 @@ fn random_instruction(rng: &mut ChaCha8Rng) -> Instruction {
 }
 
 /// Problems with their optima. Some streams are empty, and some are equal.
-pub(super) fn solved_problems(count: u64) -> impl Iterator<Item = (u64, Problem, u32)> {
+pub(crate) fn solved_problems(count: u64) -> impl Iterator<Item = (u64, Problem, u32)> {
     let blanks = ["gfx90a", "gfx942"].map(|chip| {
         let idle = Stream::new("idle", vec![Instruction::bare(Class::Salu)]);
         Problem::new(Machine::read(chip).unwrap(), vec![idle]).unwrap()
@@ -100,7 +106,7 @@ fn the_integer_model_alone_has_the_optimum() {
     let budget = Budget::new(&Options::default().with_time_limit(std::time::Duration::MAX));
     for (seed, problem, optimum) in solved_problems(60) {
         let graph = Graph::new(&problem);
-        let model = milp::Encoding::new(&problem, &graph, 0..optimum + 2).unwrap().model;
+        let model = milp::encode(&problem, &graph, 0..optimum + 2).unwrap().model;
         let answer = model.solve(&Default::default(), &budget).unwrap();
         assert_eq!(answer.whole_bound(), Some(optimum.into()), "seed {seed}");
     }

@@ -60,7 +60,7 @@ impl Scheduler {
         matches!(self, Self::Priority | Self::Cooperative)
     }
 
-    pub(super) fn require(self, cost: CostFunction) -> Result<(), Error> {
+    pub(crate) fn require(self, cost: CostFunction) -> Result<(), Error> {
         if self.needs_cost() && cost == CostFunction::None {
             return Err(Error::usage(format_args!(
                 "the scheduler `{self}` ranks streams by cost, so the cost cannot be `none`; choose another \
@@ -77,7 +77,7 @@ impl Scheduler {
 }
 
 /// Every pairing of scheduler and cost that has an outcome of its own.
-pub(super) fn pairings() -> impl Iterator<Item = (Scheduler, CostFunction)> {
+pub(crate) fn pairings() -> impl Iterator<Item = (Scheduler, CostFunction)> {
     let all = itertools::iproduct!(Scheduler::VARIANTS, CostFunction::VARIANTS);
     all.map(|(&scheduler, &cost)| (scheduler, cost))
         .filter(|&(scheduler, cost)| scheduler.needs_cost() != (cost == CostFunction::None))
@@ -85,7 +85,7 @@ pub(super) fn pairings() -> impl Iterator<Item = (Scheduler, CostFunction)> {
 
 impl CostFunction {
     /// The callers see to it that `none` is never evaluated.
-    pub(super) fn evaluate(self, weights: &WeightSets, instruction: &Instruction, peek: &Peek) -> f64 {
+    pub(crate) fn evaluate(self, weights: &WeightSets, instruction: &Instruction, peek: &Peek) -> f64 {
         let depth = &peek.wait_depth;
         match self {
             Self::None | Self::Uniform => 0.0,

@@ -9,8 +9,8 @@ use std::ops::Range;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::space::Space;
-use super::trail::{Link, Trail};
+use super::history::{History, Link};
+use super::labels::Labels;
 use crate::budget::{Budget, Meter};
 
 /// The labels of a node that one is compared with. Keeping a dominated label costs only time.
@@ -23,20 +23,26 @@ const MOST_TRAIL_BYTES: usize = 64 << 20;
 /// A unit of work is the expansion of a label, or a pass over this many more numbers.
 const NUMBERS_PER_WORK: usize = 512;
 
+/// The ranking of the pass that becomes the exact dynamic programme.
+pub(super) const EXACT: Ranking = Ranking { softness: 0.8, most_per_node: usize::MAX };
+/// No one ranking is best on all kinds of stream.
+pub(super) const RANKINGS: [Ranking; 3] =
+    [Ranking { softness: 0.3, most_per_node: 2 }, Ranking { softness: 0.125, most_per_node: 1 }, EXACT];
+
 /// How a beam ranks labels.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Guide {
-    /// The score is the sum of `(ease / (ease + slack))^8` over the slack that each stream and each
-    /// resource has left against the plan to beat. With little ease only the tightest counts.
-    /// This is the ease as a part of that plan's cycles.
-    pub(super) ease: f32,
+pub(super) struct Ranking {
+    /// The score is the sum of `(softness / (softness + slack))^8` over the slack that each stream and each
+    /// resource has left against the plan to beat. With little softness only the tightest counts.
+    /// This is the softness as a part of that plan's cycles.
+    pub(super) softness: f32,
     /// Few labels per node spread the beam over more nodes.
     pub(super) most_per_node: usize,
 }
 
 #[derive(Clone)]
-pub(super) struct Sweep {
-    pub(super) guide: Guide,
+pub(super) struct Beam {
+    pub(super) ranking: Ranking,
     /// Cut to what memory allows.
     pub(super) width: usize,
     /// From a known bound to the cycles of the plan to beat.
@@ -44,9 +50,9 @@ pub(super) struct Sweep {
 }
 
 /// The widest pass that memory allows; 0 if there is none.
-pub(super) fn most_width(space: &Space) -> usize {
-    let label_bytes = 4 * space.label_length() + 2 * size_of::<Entry>();
-    MOST_LABEL_BYTES / label_bytes / (space.stream_count() + 1)
+pub(super) fn most_width(labels: &Labels) -> usize {
+    let label_bytes = 4 * labels.label_length() + 2 * size_of::<Entry>();
+    MOST_LABEL_BYTES / label_bytes / (labels.stream_count() + 1)
 }
 
 pub(super) struct Found {
@@ -62,7 +68,7 @@ struct Entry {
     score: f32,
     bound: u32,
     row: u32,
-    /// The trail up to its last turn, which is `stream`'s.
+    /// The history up to its last turn, which is `stream`'s.
     parent: Link,
     stream: Option<u8>,
 }
@@ -99,10 +105,10 @@ impl Rows {
 }
 
 struct Pass<'a> {
-    space: &'a Space,
-    sweep: Sweep,
+    labels: &'a Labels,
+    beam: Beam,
     rows: Rows,
-    trail: Trail,
+    history: History,
     /// The labels that survived the last turn, best first.
     kept: Vec<Entry>,
     /// Their successors, which compete for the width.
@@ -118,14 +124,14 @@ struct Pass<'a> {
     meter: Meter<'a>,
 }
 
-impl Sweep {
-    pub(super) fn run(self, space: &Space, budget: &Budget) -> Found {
+impl Beam {
+    pub(super) fn run(self, labels: &Labels, budget: &Budget) -> Found {
         let Range { start: bound, end: to_beat } = self.gap;
         let mut pass = Pass {
-            space,
-            sweep: Self { width: self.width.min(most_width(space)), ..self },
-            rows: Rows { numbers: space.root(), length: space.label_length(), free: Vec::new() },
-            trail: Trail::new(),
+            labels,
+            beam: Self { width: self.width.min(most_width(labels)), ..self },
+            rows: Rows { numbers: labels.root(), length: labels.label_length(), free: Vec::new() },
+            history: History::new(),
             kept: vec![Entry { score: 0.0, bound, row: 0, parent: Link::default(), stream: None }],
             pool: Vec::new(),
             best: None,
@@ -137,8 +143,8 @@ impl Sweep {
             meter: budget.meter(),
         };
         while !pass.kept.is_empty() && pass.advance() && pass.select() {
-            pass.trail.collect(&mut pass.kept, |entry| &mut entry.parent);
-            if pass.trail.len() * Trail::BYTES_PER_LINK > MOST_TRAIL_BYTES {
+            pass.history.collect(&mut pass.kept, |entry| &mut entry.parent);
+            if pass.history.len() * History::BYTES_PER_LINK > MOST_TRAIL_BYTES {
                 break;
             }
         }
@@ -151,7 +157,7 @@ impl Sweep {
 impl Pass<'_> {
     /// Puts the successors of the kept labels in the pool. Says whether the budget lasted.
     fn advance(&mut self) -> bool {
-        let work = 1 + (self.space.stream_count() * self.rows.length / NUMBERS_PER_WORK) as u64;
+        let work = 1 + (self.labels.stream_count() * self.rows.length / NUMBERS_PER_WORK) as u64;
         while let Some(&entry) = self.kept.last() {
             if !self.meter.tick_by(work) {
                 return false;
@@ -163,24 +169,24 @@ impl Pass<'_> {
     }
 
     fn expand(&mut self, entry: Entry) {
-        let (space, to_beat) = (self.space, self.sweep.gap.end);
-        let ease = self.sweep.guide.ease * to_beat as f32;
-        let parent = entry.stream.map_or(entry.parent, |stream| self.trail.extend(entry.parent, stream));
-        space.candidates(self.rows.get(entry.row), &mut self.candidates);
+        let (labels, to_beat) = (self.labels, self.beam.gap.end);
+        let softness = self.beam.ranking.softness * to_beat as f32;
+        let parent = entry.stream.map_or(entry.parent, |stream| self.history.extend(entry.parent, stream));
+        labels.candidates(self.rows.get(entry.row), &mut self.candidates);
         if self.candidates.is_empty() {
-            let cycles = space.floor(self.rows.get(entry.row));
+            let cycles = labels.forced_total(self.rows.get(entry.row));
             if cycles < self.best.as_ref().map_or(to_beat, |&(least, _)| least) {
-                self.best = Some((cycles, self.trail.turns_to(parent)));
+                self.best = Some((cycles, self.history.turns_to(parent)));
             }
             self.rows.free.push(entry.row);
         }
         while let Some((stream, _)) = self.candidates.pop() {
             let row = if self.candidates.is_empty() { entry.row } else { self.rows.copy(entry.row) };
             let label = self.rows.get_mut(row);
-            space.take_turn(label, stream);
+            labels.take_turn(label, stream);
             let mut score = 0.0;
-            let bound = space.bound(label, &mut self.starts, |end| {
-                score += (ease / (ease + (to_beat as f32 - end).max(0.0))).powi(8);
+            let bound = labels.bound(label, &mut self.starts, |end| {
+                score += (softness / (softness + (to_beat as f32 - end).max(0.0))).powi(8);
             });
             if bound < to_beat {
                 self.pool.push(Entry {
@@ -221,26 +227,30 @@ impl Pass<'_> {
     }
 
     fn admit(&mut self, entry: Entry, comparisons: &mut usize) -> bool {
-        let is_full = self.kept.len() >= self.sweep.width;
+        let is_full = self.kept.len() >= self.beam.width;
         if is_full && entry.bound >= self.least_dropped {
             return false;
         }
-        let (space, label) = (self.space, self.rows.get(entry.row));
-        let (node, times) = (space.node(label), space.times(label));
+        let (labels, label) = (self.labels, self.rows.get(entry.row));
+        let (node, times) = (labels.node(label), labels.times(label));
         let key = FxBuildHasher.hash_one(node);
         let chain = self.nodes.get(&key).copied();
-        let (mut rival, mut rivals) = (chain.map_or(NO_LABEL, |(first, _)| first), 0);
-        while rival != NO_LABEL && rivals < MOST_COMPARISONS {
+        let (mut kept_label, mut compared) = (chain.map_or(NO_LABEL, |(first, _)| first), 0);
+        while kept_label != NO_LABEL && compared < MOST_COMPARISONS {
             *comparisons += 1;
-            let other = self.rows.get(self.kept[rival as usize].row);
-            let is_later = space.times(other).iter().zip(times).fold(false, |later, (a, b)| later | (a > b));
+            let other = self.rows.get(self.kept[kept_label as usize].row);
+            let is_later = labels.times(other).iter().zip(times).fold(false, |later, (a, b)| later | (a > b));
             // Whatever follows this label can follow the other, and end no later.
-            if !is_later && space.floor(other) <= entry.bound && space.node(other) == node {
+            if labels.rules.dominance
+                && !is_later
+                && labels.forced_total(other) <= entry.bound
+                && labels.node(other) == node
+            {
                 return false;
             }
-            (rival, rivals) = (self.followers[rival as usize], rivals + 1);
+            (kept_label, compared) = (self.followers[kept_label as usize], compared + 1);
         }
-        if is_full || rivals >= self.sweep.guide.most_per_node {
+        if is_full || compared >= self.beam.ranking.most_per_node {
             self.least_dropped = self.least_dropped.min(entry.bound);
             return false;
         }

@@ -1,11 +1,11 @@
 //! Merges streams one choice at a time, with rocRoller's observers watching.
 
 use super::clock::Clock;
-use super::graph::{Graph, StepId};
-use super::instruction::{Counter, Instruction, PerCounter, PerKind};
-use super::peek::{Peek, RegisterFile, WaitQueue};
-use super::problem::{Plan, Problem, Ranked};
-use super::rules::CostFunction;
+use crate::schedule::graph::streams::{Graph, StepId};
+use crate::schedule::model::instruction::{Counter, Instruction, PerCounter, PerKind};
+use crate::schedule::model::peek::{Peek, RegisterFile, WaitQueue};
+use crate::schedule::model::rules::CostFunction;
+use crate::schedule::problem::{Plan, Problem, Ranked};
 use crate::{Error, Planner};
 
 /// A problem prepared for merging by hand: see [`Merger`].
@@ -53,7 +53,7 @@ impl Prepared<'_> {
 pub struct Merger<'a> {
     problem: &'a Problem,
     graph: &'a Graph,
-    pub(super) clock: Clock<'a>,
+    pub(crate) clock: Clock<'a>,
     queues: PerCounter<WaitQueue>,
     /// By step: its number in the queues that it has joined.
     operations: Vec<PerCounter<u32>>,
@@ -62,7 +62,7 @@ pub struct Merger<'a> {
 }
 
 impl<'a> Merger<'a> {
-    pub(super) fn new(problem: &'a Problem, graph: &'a Graph) -> Self {
+    pub(crate) fn new(problem: &'a Problem, graph: &'a Graph) -> Self {
         Self {
             problem,
             graph,
@@ -114,7 +114,7 @@ impl<'a> Merger<'a> {
     }
 
     /// `None` if the stream has ended.
-    pub(super) fn cost(&self, stream: usize, function: CostFunction) -> Option<f64> {
+    pub(crate) fn cost(&self, stream: usize, function: CostFunction) -> Option<f64> {
         let step = self.next_step(stream)?;
         Some(function.evaluate(&self.problem.weights, self.instruction(step), &self.peek_at(step)))
     }

@@ -75,7 +75,7 @@ impl Weights {
         }
     }
 
-    pub(super) fn cost(&self, instruction: &Instruction, peek: &Peek) -> f64 {
+    pub(crate) fn cost(&self, instruction: &Instruction, peek: &Peek) -> f64 {
         if self.zero_free_barriers && instruction.barrier && peek.wait == Default::default() {
             return 0.0;
         }
@@ -130,7 +130,7 @@ pub struct WeightSets {
 }
 
 impl WeightSets {
-    pub(super) fn validate(&self) -> Result<(), Error> {
+    pub(crate) fn validate(&self) -> Result<(), Error> {
         let sets = [&self.linear_weighted, &self.simple, &self.simple_stream_k];
         sets.into_iter().try_for_each(Weights::validate).map_err(|error| error.in_field("weights"))
     }

@@ -9,25 +9,24 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::space::Space;
-use super::sweep::Sweep;
-use super::{EXACT, GUIDES};
+use super::beam::{Beam, EXACT, RANKINGS};
+use super::labels::Labels;
 use crate::budget::Budget;
-use crate::schedule::Problem;
-use crate::schedule::graph::Graph;
+use crate::schedule::graph::streams::Graph;
+use crate::schedule::problem::Problem;
 
 /// With more nodes the programme does not finish in seconds.
 const MOST_NODES: f64 = 3e6;
 const MOST_STEPS: usize = 10_000;
 /// Of the sets of streams that are small enough, the largest are tried.
 const STREAM_SETS: usize = 2;
-const SCOUT_WIDTH: usize = 8;
+const PROBE_WIDTH: usize = 8;
 
 struct Relaxation {
-    space: Space,
+    labels: Labels,
     nodes: f64,
     /// The cycles of its best known plan, past which it can prove nothing.
-    reach: u32,
+    upper_bound: u32,
 }
 
 pub(super) struct Relaxations(Vec<Relaxation>);
@@ -42,32 +41,33 @@ impl Relaxations {
                 .into_iter()
                 .map(move |(streams, nodes)| (streams, resources.clone(), nodes))
         });
-        let scout = |(streams, resources, nodes): (Vec<usize>, Vec<usize>, f64)| {
-            let space = Space::new(problem, &graph.relaxed(&streams, &resources));
-            let found = Sweep { guide: GUIDES[0], width: SCOUT_WIDTH, gap: gap.clone() }.run(&space, budget);
-            Relaxation { space, nodes, reach: found.best.map_or(gap.end, |(cycles, _)| cycles) }
+        let probe = |(streams, resources, nodes): (Vec<usize>, Vec<usize>, f64)| {
+            let labels = Labels::new(problem, &graph.relaxed(&streams, &resources), budget);
+            let found =
+                Beam { ranking: RANKINGS[0], width: PROBE_WIDTH, gap: gap.clone() }.run(&labels, budget);
+            Relaxation { labels, nodes, upper_bound: found.best.map_or(gap.end, |(cycles, _)| cycles) }
         };
-        Self(choices.take_while(|_| !budget.is_spent()).map(scout).collect())
+        Self(choices.take_while(|_| !budget.is_spent()).map(probe).collect())
     }
 
     /// Solves those that promise the most for their size until the budget is spent. Returns a bound.
     pub(super) fn bound(&mut self, gap: &Range<u32>, budget: &Budget) -> u32 {
         let mut bound = gap.start;
         let mut untried: Vec<_> = self.0.iter_mut().collect();
-        untried.iter_mut().for_each(|one| one.reach = one.reach.min(gap.end));
+        untried.iter_mut().for_each(|one| one.upper_bound = one.upper_bound.min(gap.end));
         while !budget.is_spent() {
-            untried.retain(|one| one.reach > bound);
-            let promise = |one: &Relaxation| f64::from(one.reach - bound) / one.nodes.sqrt().sqrt();
+            untried.retain(|one| one.upper_bound > bound);
+            let promise = |one: &Relaxation| f64::from(one.upper_bound - bound) / one.nodes.sqrt().sqrt();
             let Some(index) = untried.iter().position_max_by(|a, b| promise(a).total_cmp(&promise(b))) else {
                 break;
             };
             let one = untried.remove(index);
             // A good plan first, since it prunes the exact pass and may show that there is nothing to gain.
-            for (guide, width) in [(GUIDES[0], SCOUT_WIDTH * SCOUT_WIDTH), (EXACT, usize::MAX)] {
-                let found = Sweep { guide, width, gap: bound..one.reach }.run(&one.space, budget);
-                one.reach = found.best.map_or(one.reach, |(cycles, _)| cycles);
+            for (ranking, width) in [(RANKINGS[0], PROBE_WIDTH * PROBE_WIDTH), (EXACT, usize::MAX)] {
+                let found = Beam { ranking, width, gap: bound..one.upper_bound }.run(&one.labels, budget);
+                one.upper_bound = found.best.map_or(one.upper_bound, |(cycles, _)| cycles);
                 bound = bound.max(found.bound);
-                if one.reach <= bound {
+                if one.upper_bound <= bound {
                     break;
                 }
             }

@@ -11,7 +11,7 @@ pub struct Peek {
     /// The counts of the `s_waitcnt` that it needs first.
     pub wait: PerCounter<Option<u32>>,
     /// The counter's limit + 1 - the count, or 0 without a wait.
-    pub(super) wait_depth: PerCounter<u32>,
+    pub(crate) wait_depth: PerCounter<u32>,
     /// Each counter's entries after that wait, the instruction's own included.
     pub queue_length: PerCounter<u32>,
     /// The cycles until its resource has room. Waiting for data is not a stall.
@@ -35,20 +35,20 @@ pub struct Allocation {
 }
 
 impl Peek {
-    pub(super) fn kinds_running_out(&self) -> u32 {
+    pub(crate) fn kinds_running_out(&self) -> u32 {
         u32::from(self.registers.scalar.runs_out) + u32::from(self.registers.vector.runs_out)
     }
 }
 
 /// The registers of one kind that streams have allocated.
 #[derive(Clone, Copy, Default)]
-pub(super) struct RegisterFile {
+pub(crate) struct RegisterFile {
     in_use: u32,
     high_water: u32,
 }
 
 impl RegisterFile {
-    pub(super) fn peek(self, allocated: u32, size: u32) -> Allocation {
+    pub(crate) fn peek(self, allocated: u32, size: u32) -> Allocation {
         if allocated == 0 {
             return Allocation::default();
         }
@@ -61,7 +61,7 @@ impl RegisterFile {
         }
     }
 
-    pub(super) fn apply(&mut self, allocated: u32, freed: u32) {
+    pub(crate) fn apply(&mut self, allocated: u32, freed: u32) {
         let in_use = self.in_use.saturating_add(allocated);
         *self = Self { in_use: in_use.saturating_sub(freed), high_water: self.high_water.max(in_use) };
     }
@@ -69,7 +69,7 @@ impl RegisterFile {
 
 /// The operations under way on one counter. They are numbered from 0 as they issue.
 #[derive(Clone, Copy, Default)]
-pub(super) struct WaitQueue {
+pub(crate) struct WaitQueue {
     issued: u32,
     /// Those below this number have been waited for. Time alone removes none.
     retired: u32,
@@ -79,21 +79,21 @@ pub(super) struct WaitQueue {
 
 impl WaitQueue {
     /// The count that waits for this operation, unless it has been waited for.
-    pub(super) fn count_for(self, operation: u32, limit: u32) -> Option<u32> {
+    pub(crate) fn count_for(self, operation: u32, limit: u32) -> Option<u32> {
         let younger = if self.unordered_end > self.retired { 0 } else { self.issued - 1 - operation };
         (operation >= self.retired).then_some(younger.min(limit))
     }
 
-    pub(super) fn length_after(self, wait: Option<u32>) -> u32 {
+    pub(crate) fn length_after(self, wait: Option<u32>) -> u32 {
         wait.unwrap_or(self.issued - self.retired)
     }
 
-    pub(super) fn wait(&mut self, wait: Option<u32>) {
+    pub(crate) fn wait(&mut self, wait: Option<u32>) {
         self.retired = self.issued - self.length_after(wait);
     }
 
     /// Returns the operation's number.
-    pub(super) fn join(&mut self, finishes_out_of_order: bool) -> u32 {
+    pub(crate) fn join(&mut self, finishes_out_of_order: bool) -> u32 {
         self.issued += 1;
         if finishes_out_of_order {
             self.unordered_end = self.issued;

@@ -6,14 +6,14 @@ pub(super) struct Link(u32);
 
 const FIRST_COLLECTION: usize = 1 << 20;
 
-pub(super) struct Trail {
+pub(super) struct History {
     /// A link's parent is always an earlier one.
     parents: Vec<u32>,
     streams: Vec<u8>,
     collect_at: usize,
 }
 
-impl Trail {
+impl History {
     /// With what a collection needs.
     pub(super) const BYTES_PER_LINK: usize = 9;
 
@@ -73,14 +73,14 @@ mod tests {
 
     #[test]
     fn a_collection_keeps_the_live_turns_and_no_others() {
-        let (mut trail, mut ends) = (Trail::new(), [Link::default(); 2]);
+        let (mut history, mut ends) = (History::new(), [Link::default(); 2]);
         for turn in 0..FIRST_COLLECTION / 2 {
-            trail.extend(ends[0], 9);
-            ends = [trail.extend(ends[0], (turn % 5) as u8), trail.extend(ends[0], 7)];
+            history.extend(ends[0], 9);
+            ends = [history.extend(ends[0], (turn % 5) as u8), history.extend(ends[0], 7)];
         }
-        let before = ends.map(|end| trail.turns_to(end));
-        trail.collect(&mut ends, |link| link);
-        assert_eq!(ends.map(|end| trail.turns_to(end)), before);
-        assert_eq!(trail.len(), FIRST_COLLECTION / 2 + 2);
+        let before = ends.map(|end| history.turns_to(end));
+        history.collect(&mut ends, |link| link);
+        assert_eq!(ends.map(|end| history.turns_to(end)), before);
+        assert_eq!(history.len(), FIRST_COLLECTION / 2 + 2);
     }
 }

@@ -1,0 +1,25 @@
+//! The engines, and what those for streams and for a block share.
+
+mod gap;
+pub(crate) mod streams;
+pub(crate) mod switches;
+mod time_indexed;
+
+use super::problem::Problem;
+use crate::driver::run::Run;
+use crate::milp::Model;
+use crate::{Engine, Error};
+
+pub(crate) fn run(run: &Run<Problem>, engine: Engine) -> Result<(), Error> {
+    streams::run(run, engine)?;
+    let (bound, metrics) = (u64::from(gap::gap(run).start), run.best_metrics());
+    run.details(|details| {
+        details.cycles_proved = metrics.as_ref().is_some_and(|metrics| metrics.cycles == bound);
+        details.strict_cycles_proved = metrics.is_some_and(|metrics| metrics.strict_cycles == bound);
+    });
+    Ok(())
+}
+
+pub(crate) fn integer_model(run: &Run<Problem>) -> Result<Model, Error> {
+    streams::integer_model(run)
+}
