@@ -43,8 +43,8 @@ pub use model::register::Registers;
 pub(crate) use model::register::{Register, Special};
 pub(crate) use model::rules::named;
 pub use model::rules::{CostFunction, Scheduler};
+pub(crate) use model::sizes::{instruction_list, limited_list, require_sizes};
 pub use model::weights::{WeightSets, Weights};
-pub(crate) use problem::require_sizes;
 pub use problem::{Choice, Details, Metrics, Pairing, Plan, Problem, Ranked};
 
 use crate::budget::Budget;

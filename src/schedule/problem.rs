@@ -7,10 +7,9 @@ use crate::Error;
 use crate::schedule::model::instruction::{Class, Instruction, Stream};
 use crate::schedule::model::machine::{MOST_HAZARD_SLOTS, MOST_PASSES, Machine, within};
 use crate::schedule::model::rules::{CostFunction, Scheduler};
+use crate::schedule::model::sizes::{limited_list, require_sizes};
 use crate::schedule::model::weights::WeightSets;
 
-pub(crate) const MOST_STREAMS: usize = 256;
-pub(crate) const MOST_INSTRUCTIONS: usize = 1_000_000;
 /// Engines count cycles in 32 bits, and add up to three such counts.
 const MOST_SERIAL_CYCLES: u64 = 1_000_000_000;
 
@@ -23,6 +22,7 @@ pub struct Problem {
     /// The machine.
     pub machine: Machine,
     /// The streams, which plans name by index.
+    #[serde(deserialize_with = "stream_list")]
     pub streams: Vec<Stream>,
     /// The rule that the `greedy` engine follows, and that other engines are set against.
     pub scheduler: Scheduler,
@@ -33,6 +33,10 @@ pub struct Problem {
     /// Whether [`Details::ranking`] is filled in. It is not part of a stored result.
     #[serde(skip)]
     pub explain: bool,
+}
+
+fn stream_list<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<Stream>, D::Error> {
+    limited_list(from, |stream: &Stream| stream.instructions.len())
 }
 
 /// An interleaving.
@@ -154,11 +158,6 @@ impl Problem {
         }
         Ok(())
     }
-}
-
-pub(crate) fn require_sizes(streams: usize, instructions: usize) -> Result<(), Error> {
-    Error::if_above_limit("the number of streams", streams, MOST_STREAMS)?;
-    Error::if_above_limit("the number of instructions", instructions, MOST_INSTRUCTIONS)
 }
 
 impl Stream {

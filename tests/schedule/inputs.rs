@@ -122,6 +122,7 @@ fn a_file_replaces_weights() {
         ("nops: NaN", "NaN"),
         ("nops: .inf", "number"),
         ("nop: 1", "`nops`"),
+        ("NOPS: 1\nnops: 2", "twice"),
         ("nops: 1,5", "number"),
     ] {
         let weights = scratch.write("weights.yaml", line);
@@ -140,6 +141,8 @@ fn sizes_past_the_limits_are_refused() {
     tileplan(["schedule", &long, "--machine", "gfx90a"]).is_refused(&["instructions", "limit of 1000000"]);
     tileplan(["schedule", &data("example.json"), "--streams", &"A,".repeat(257)])
         .is_refused(&["streams", "limit of 256"]);
+    let empty = format!("{{\"streams\": [{{\"instructions\": [{}{{}}]}}]}}", "{},".repeat(1_000_000));
+    tileplan(["schedule", &scratch.write("long.json", empty)]).is_refused(&["limit of 1000000"]);
     let slow = scratch.write("slow.s", "ds_nop\n".repeat(20_000));
     tileplan(["schedule", &slow, "--machine", "gfx90a", "--lds", "100000,1"])
         .is_refused(&["latencies", "limit"]);

@@ -15,13 +15,19 @@ use crate::schedule::{
 #[serde(deny_unknown_fields, expecting = "an object with `arch` and `streams`")]
 struct File {
     arch: Option<String>,
+    #[serde(deserialize_with = "stream_list")]
     streams: Vec<StreamEntry>,
+}
+
+fn stream_list<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<StreamEntry>, D::Error> {
+    schedule::limited_list(from, |stream: &StreamEntry| stream.instructions.len())
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with `name` and `instructions`")]
 struct StreamEntry {
     name: Option<String>,
+    #[serde(deserialize_with = "schedule::instruction_list")]
     instructions: Vec<Entry>,
 }
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::Error;
@@ -108,6 +109,11 @@ pub(crate) fn replace_weights(problem: &mut Problem, input: &Input) -> Result<()
         let entries: IndexMap<String, String> = document::yaml(text)?;
         if entries.is_empty() {
             return Err(Error::input("there are no weights; write lines such as `nops: 100`"));
+        }
+        if let Some(key) = entries.keys().duplicates_by(|key| plain(key)).next() {
+            return Err(
+                Error::input("this weight is given twice, in two spellings; remove one").in_field(key)
+            );
         }
         for (key, value) in &entries {
             set(weights, &mut problem.machine, key, value.trim()).map_err(|error| error.in_field(key))?;

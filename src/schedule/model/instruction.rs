@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::register::{Register, Registers};
+use super::sizes::instruction_list;
 use crate::Error;
 
 /// The kind of an instruction, which decides its resource, hazards and weight.
@@ -223,6 +224,7 @@ pub struct Stream {
     /// Its name in reports.
     pub name: String,
     /// Its instructions.
+    #[serde(deserialize_with = "instruction_list")]
     pub instructions: Vec<Instruction>,
 }
 

@@ -5,4 +5,5 @@ pub(crate) mod machine;
 pub(crate) mod peek;
 pub(crate) mod register;
 pub(crate) mod rules;
+pub(crate) mod sizes;
 pub(crate) mod weights;
