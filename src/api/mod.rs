@@ -22,6 +22,7 @@ pub(crate) mod command;
 mod compare;
 mod critical_path;
 mod format;
+mod hardware;
 mod map;
 mod models;
 mod partition;
@@ -42,6 +43,7 @@ pub use check::{Verdict, check};
 pub use compare::Comparison;
 pub use critical_path::{CriticalPathRequest, GridShape};
 pub use format::Format;
+pub use hardware::HardwareSettings;
 pub use map::MapRequest;
 pub use models::{BuiltInFile, model, models};
 pub use partition::{Matmul, PartitionRequest};
@@ -56,6 +58,7 @@ pub use settings::{Kind, Setting};
 pub use workload::{Binding, OnnxSettings, WorkloadSettings};
 
 pub use crate::formats::input::Input;
+pub use crate::formats::map::hardware::edit::Edit;
 pub use crate::milp::ModelFormat;
 use crate::{Error, Options};
 

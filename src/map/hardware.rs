@@ -1,5 +1,6 @@
 //! An accelerator: an array of multipliers under a hierarchy of memories.
 
+pub(crate) mod scaling;
 pub(crate) mod validate;
 
 use indexmap::IndexMap;

@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod edits;
 mod hardware;
 mod mapping;
 mod text;

@@ -1,6 +1,6 @@
 //! ZigZag's hardware and mapping files, and the files of plans that `map` writes and reads back.
 
-mod hardware;
+pub(crate) mod hardware;
 mod mapping;
 pub(crate) mod plans;
 mod words;

@@ -1,4 +1,6 @@
 //! The hardware file: ZigZag's layouts, Stream's cores, and the short form.
 
+pub(crate) mod edit;
 mod ports;
 mod read;
+mod write;
