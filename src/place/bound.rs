@@ -5,57 +5,13 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use num_integer::Integer;
 
-use super::instance::{Instance, Item, Piece};
-use super::profile::Profile;
-use super::{Bottleneck, Buffer};
+use crate::place::details::Bottleneck;
+use crate::place::model::instance::{Instance, Item, Piece};
+use crate::place::model::profile::Profile;
+use crate::place::problem::Buffer;
 
 /// Each alignment that is tried costs a pass over the buffers.
 const MOST_ALIGNMENTS: usize = 8;
-
-impl Bottleneck {
-    /// Spans the time from when the first of the buffers meets another to when the last does; if
-    /// all are live together, only the time for which they are.
-    pub(super) fn new(all: &[Buffer], buffers: impl IntoIterator<Item = usize>, bytes: u64) -> Self {
-        let mut buffers: Vec<usize> = buffers.into_iter().collect();
-        buffers.sort_unstable_by_key(|&index| (Reverse(all[index].size), index));
-        let last_start = buffers.iter().map(|&index| all[index].lower).max().unwrap_or(0);
-        let first_end = buffers.iter().map(|&index| all[index].upper).min().unwrap_or(0);
-        let (lower, upper) =
-            if last_start < first_end { (last_start, first_end) } else { (first_end - 1, last_start + 1) };
-        Self { lower, upper, bytes, buffers }
-    }
-
-    /// Buffers that all use memory at `moment`, for as long around it as their segments last.
-    fn at(all: &[Buffer], buffers: impl IntoIterator<Item = usize>, bytes: u64, moment: i64) -> Self {
-        let mut found = Self::new(all, buffers, bytes);
-        let segments = found.buffers.iter().flat_map(|&index| all[index].segments());
-        for segment in segments.filter(|segment| segment.time.contains(&moment)) {
-            found.lower = found.lower.max(segment.time.start);
-            found.upper = found.upper.min(segment.time.end);
-        }
-        found
-    }
-
-    /// "at time 3, buffers `a`, `b` need at least 12 bytes".
-    pub(crate) fn describe(&self, all: &[Buffer]) -> String {
-        const MOST_NAMED: usize = 12;
-        let name = |&index: &usize| format!("`{:.60}`", all[index].id);
-        let mut names = self.buffers.iter().take(MOST_NAMED).map(name).join(", ");
-        if self.buffers.len() > MOST_NAMED {
-            names += &format!(" and {} more", self.buffers.len() - MOST_NAMED);
-        }
-        let (noun, verb) = if self.buffers.len() == 1 { ("buffer", "needs") } else { ("buffers", "need") };
-        format!("{}, {noun} {names} {verb} at least {} bytes", self.time(), self.bytes)
-    }
-
-    /// "at time 3" or "from time 3 to 7", both included.
-    pub(crate) fn time(&self) -> String {
-        match self.upper - 1 {
-            last if last == self.lower => format!("at time {last}"),
-            last => format!("from time {} to {last}", self.lower),
-        }
-    }
-}
 
 /// The greatest of the formulas. `None` without buffers.
 pub(super) fn formula(buffers: &[Buffer], instance: &Instance) -> Option<Bottleneck> {

@@ -19,31 +19,24 @@
 //! # Ok::<(), tileplan::Error>(())
 //! ```
 
-mod arena;
-mod auto;
 mod bound;
 mod check;
-mod exhaustive;
-mod first_fit;
-mod greedy;
-mod instance;
-mod milp;
-mod pools;
+mod details;
+mod engines;
+mod model;
 mod problem;
-mod profile;
 pub(crate) mod runtime;
-mod search;
-mod skyline;
-mod steps;
-mod swap;
+mod tolerance;
 mod triples;
 pub(crate) mod validate;
 
-pub use problem::{Bottleneck, Buffer, Closest, Details, Gap, Metrics, Plan, Pool, PoolUse, Problem};
+pub use details::{Bottleneck, Closest, Details, Price, PriceBound};
+pub use problem::{Buffer, Gap, Metrics, Plan, Pool, PoolUse, Problem};
 pub use triples::{Allocation, allocate};
 
 pub(crate) use problem::USUAL_ACCESSES;
 
+use self::engines::{arena, exhaustive, milp, pools, portfolio, swap};
 use crate::budget::Budget;
 use crate::driver::planner::{self, EngineFn, Solver};
 use crate::driver::run::Run;
@@ -75,23 +68,31 @@ impl Planner for Problem {
 
 impl Solver for Problem {
     const ENGINES: &'static [(Engine, EngineFn<Self>)] = &[
-        (Engine::Auto, |run| by_kind(run, auto::run, pools::run_auto)),
-        (Engine::Milp, |run| by_kind(run, milp::run, pools::run_milp)),
-        (Engine::Exhaustive, |run| by_kind(run, exhaustive::run, pools::run_exhaustive)),
-        (Engine::Swap, |run| by_kind(run, swap::run, pools::run_swap)),
-        (Engine::Search, |run| by_kind(run, auto::run_search, pools::run_search)),
+        (Engine::Auto, |run| by_kind(run, portfolio::rounds::run_auto, pools::solve::run_auto)),
+        (Engine::Milp, |run| by_kind(run, milp::run, pools::solve::run_milp)),
+        (Engine::Exhaustive, |run| by_kind(run, exhaustive::run, pools::solve::run_exhaustive)),
+        (Engine::Swap, |run| by_kind(run, swap::run, pools::solve::run_swap)),
+        (Engine::Search, |run| by_kind(run, portfolio::rounds::run_search, pools::solve::run_search)),
     ];
+
+    fn switches() -> Vec<&'static str> {
+        engines::switches::names()
+    }
 
     fn unit(&self) -> &str {
         if self.pools.is_empty() { "bytes" } else { "cycles" }
     }
 
     fn prepare(run: &Run<Self>) -> Result<(), Error> {
-        by_kind(run, arena::prepare, pools::prepare)
+        by_kind(run, arena::prepare, pools::formula::prepare)
     }
 
     fn integer_model(&self, budget: &Budget) -> Result<crate::milp::Model, Error> {
-        if self.pools.is_empty() { milp::whole_model(self, budget) } else { pools::integer_model(self) }
+        if self.pools.is_empty() {
+            milp::whole_model(self, budget)
+        } else {
+            pools::whole_model::whole_model(self)
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The call that replaces Vela's search allocator.
 
-use super::{Buffer, Problem};
+use super::problem::{Buffer, Problem};
+use crate::driver::planner;
 use crate::{Error, Options};
 
 /// What [`allocate`] returns.
@@ -38,7 +39,7 @@ pub fn allocate(triples: &[u32], available_size: u64, options: &Options) -> Resu
     let buffers = buffers.map(|(index, &[start, end, size])| {
         Buffer::new(index, start.into()..i64::from(end) + 1, size.into())
     });
-    let outcome = super::solve(Problem { enough: available_size, ..Problem::new(buffers) }, options)?;
+    let outcome = planner::solve(Problem { enough: available_size, ..Problem::new(buffers) }, options)?;
     match (outcome.plan, outcome.metrics, outcome.summary.lower_bound.and_then(crate::Cost::as_u64)) {
         (Some(plan), Some(metrics), Some(lower_bound)) => {
             Ok(Allocation { addresses: plan.offsets, peak: metrics.peak, lower_bound })

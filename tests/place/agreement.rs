@@ -13,8 +13,6 @@ use crate::random::{
 /// Returns whether the bound took more than a formula.
 fn agrees(buffers: &[Buffer], engines: &[Engine]) -> bool {
     let (problem, optimum) = (Problem::new(buffers.to_vec()), least_peak(buffers));
-    let can_interlock =
-        buffers.iter().flat_map(|buffer| &buffer.gaps).any(|gap| gap.window.as_ref().unwrap().start > 0);
     let mut was_hard = false;
     for &engine in engines {
         let context = format!("{engine} on {}", serde_json::to_string(&problem).unwrap());
@@ -28,7 +26,7 @@ fn agrees(buffers: &[Buffer], engines: &[Engine]) -> bool {
             "the named buffers do not set the bound: {context}"
         );
         was_hard |= outcome.summary.bound_by != Some(BoundBy::Formula);
-        if engine != Engine::Swap && !(engine == Engine::Search && can_interlock) {
+        if engine != Engine::Swap {
             assert_eq!(outcome.summary.status, Status::Optimal, "{context}");
             assert!(solve(&problem.clone().with_capacity(optimum), engine).plan.is_some(), "{context}");
             let tight = solve(&problem.clone().with_capacity(optimum - 1), engine);
@@ -53,7 +51,7 @@ fn all_engines_find_the_optimum_of_tiny_problems() {
 #[test]
 fn the_search_proves_only_what_is_true() {
     for (feature, count) in
-        [(Plain, 22), (Alignment, 9), (CommonAlignment, 8), (Pins, 10), (Gaps, 8), (All, 7)]
+        [(Plain, 22), (Alignment, 9), (CommonAlignment, 8), (Pins, 10), (Gaps, 8), (Windows, 7), (All, 7)]
     {
         let is_hard = |&seed: &u64| {
             let mut rng = rng(seed);

@@ -5,7 +5,10 @@ mod common;
 
 mod agreement;
 mod command;
+mod differential;
+mod hostile;
 mod inputs;
 mod pools;
+mod proofs;
 mod random;
 mod reference;

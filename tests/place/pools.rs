@@ -67,8 +67,7 @@ fn all_engines_agree_with_trying_everything() {
         for engine in Problem::engines() {
             let (outcome, context) = (solve(&problem, engine), format!("{engine}, seed {seed}"));
             let (cycles, bound) = figures(&outcome);
-            // `search` does not cover windows that interlock.
-            if engine == Engine::Swap || (engine == Engine::Search && seed % 4 == 3) {
+            if engine == Engine::Swap {
                 let ordered = |cost: Option<u64>| cost.unwrap_or(u64::MAX);
                 assert!(
                     ordered(bound) <= ordered(optimum) && ordered(optimum) <= ordered(cycles),

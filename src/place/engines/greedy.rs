@@ -1,0 +1,177 @@
+//! Plans without search: first fit and the skyline rule, in several orders. No one order wins.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use crate::Options;
+use crate::budget::Budget;
+use crate::place::engines::first_fit::FirstFit;
+use crate::place::engines::skyline;
+use crate::place::model::instance::{Instance, Item, Packing};
+use crate::place::problem::{Buffer, Problem};
+
+/// What goes first. Every key falls, and ties go to the later row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Order {
+    /// TensorFlow Lite Micro's.
+    Size,
+    SizeThenLife,
+    Life,
+    Area,
+    Neighbours,
+    NeighboursTimesSize,
+    Earliest,
+    /// Vela's: by the highest load during a buffer's life.
+    Urgency,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Rule {
+    FirstFit(Order),
+    Skyline(Order),
+}
+
+/// The quickest and the most often best come first.
+pub(super) const RULES: [(&str, Rule); 11] = [
+    ("skyline-life", Rule::Skyline(Order::Life)),
+    ("fit-size", Rule::FirstFit(Order::Size)),
+    ("skyline-area", Rule::Skyline(Order::Area)),
+    ("fit-size-life", Rule::FirstFit(Order::SizeThenLife)),
+    ("fit-neighbours-size", Rule::FirstFit(Order::NeighboursTimesSize)),
+    ("fit-area", Rule::FirstFit(Order::Area)),
+    ("skyline-neighbours", Rule::Skyline(Order::Neighbours)),
+    ("fit-neighbours", Rule::FirstFit(Order::Neighbours)),
+    ("fit-life", Rule::FirstFit(Order::Life)),
+    ("fit-earliest", Rule::FirstFit(Order::Earliest)),
+    ("fit-urgency", Rule::FirstFit(Order::Urgency)),
+];
+
+fn sorted_by<K: Ord>(instance: &Instance, key: impl Fn(usize, &Item) -> K) -> Vec<usize> {
+    let keyed = instance.items.iter().enumerate().map(|(index, item)| Reverse((key(index, item), index)));
+    let mut keyed: Vec<_> = keyed.collect();
+    keyed.sort_unstable();
+    keyed.into_iter().map(|Reverse((_, index))| index).collect()
+}
+
+/// For each item, how many are live at some time with it, itself included and gaps aside.
+pub(super) fn neighbour_counts(instance: &Instance) -> Vec<u64> {
+    let mut passed = vec![(0, 0); instance.section_count() + 1];
+    for item in &instance.items {
+        passed[item.first as usize + 1].0 += 1;
+        passed[item.end as usize].1 += 1;
+    }
+    for edge in 1..passed.len() {
+        passed[edge] = (passed[edge].0 + passed[edge - 1].0, passed[edge].1 + passed[edge - 1].1);
+    }
+    instance.items.iter().map(|item| passed[item.end as usize].0 - passed[item.first as usize].1).collect()
+}
+
+impl Order {
+    pub(super) fn of(self, instance: &Instance) -> Vec<usize> {
+        let times_size = |factor: u64, item: &Item| u128::from(factor) * u128::from(item.size);
+        match self {
+            Self::Size => sorted_by(instance, |_, item| item.size),
+            Self::SizeThenLife => sorted_by(instance, |index, item| (item.size, item.life, Reverse(index))),
+            Self::Life => sorted_by(instance, |_, item| (item.life, item.size)),
+            Self::Area => sorted_by(instance, |_, item| times_size(item.life, item)),
+            Self::Earliest => sorted_by(instance, |_, item| (Reverse(item.first), item.size)),
+            Self::Neighbours => {
+                let counts = neighbour_counts(instance);
+                sorted_by(instance, |index, item| (counts[index], item.size))
+            }
+            Self::NeighboursTimesSize => {
+                let counts = neighbour_counts(instance);
+                sorted_by(instance, |index, item| {
+                    (times_size(counts[index] - 1, item), item.size, Reverse(index))
+                })
+            }
+            Self::Urgency => {
+                let urgencies = instance.urgencies();
+                sorted_by(instance, |index, item| {
+                    (urgencies[index], item.life, Reverse(item.first), item.size, Reverse(index))
+                })
+            }
+        }
+    }
+}
+
+impl Rule {
+    /// If time runs out, the rest are stacked on top.
+    pub(super) fn first_fit(order: Order, instance: &Instance, budget: &Budget) -> Packing {
+        Self::FirstFit(order).pack(instance, u64::MAX, budget).expect("there is no limit on the peak")
+    }
+
+    /// `None` if the peak would pass `most`, or the rule does not apply.
+    pub(super) fn pack(self, instance: &Instance, most: u64, budget: &Budget) -> Option<Packing> {
+        match self {
+            Self::FirstFit(order) => FirstFit::new(instance).pack(&order.of(instance), most, budget),
+            Self::Skyline(_) if instance.has_pins() => None,
+            Self::Skyline(order) => skyline::pack(instance, &order.of(instance), most, budget),
+        }
+    }
+}
+
+impl Problem {
+    /// The peak of TensorFlow Lite Micro's planner, for a valid problem.
+    pub(crate) fn peak_of_greedy_by_size(&self) -> u64 {
+        let unhurried = Budget::new(&Options::default().with_time_limit(Duration::MAX));
+        Rule::first_fit(Order::Size, &Instance::of_all(&self.buffers), &unhurried).peak
+    }
+}
+
+/// First fit in the order of these offsets. If they are valid, it puts no item higher.
+pub(super) fn following(instance: &Instance, offsets: &[u64], budget: &Budget) -> Packing {
+    let order = sorted_by(instance, |index, _| Reverse(offsets[index]));
+    FirstFit::new(instance).pack(&order, u64::MAX, budget).expect("there is no limit on the peak")
+}
+
+/// [`following`], and then the same upside down for as long as that gains.
+pub(super) fn polished(instance: &Instance, offsets: &[u64], budget: &Budget) -> Packing {
+    let mut best = following(instance, offsets, budget);
+    while budget.spend(instance.len() as u64) {
+        let from_top = |(item, offset): (&Item, &u64)| best.peak - offset - item.size;
+        let flipped: Vec<u64> = instance.items.iter().zip(&best.offsets).map(from_top).collect();
+        match following(instance, &flipped, budget) {
+            flipped if flipped.peak < best.peak => best = flipped,
+            _ => break,
+        }
+    }
+    best
+}
+
+/// Plans that start from the hints: one keeps each hint that is clear, one keeps only their order.
+fn from_hints(instance: &Instance, buffers: &[Buffer], budget: &Budget) -> Vec<Packing> {
+    if instance.items.iter().all(|item| buffers[item.buffer].hint.is_none()) {
+        return Vec::new();
+    }
+    let hint = |item: &Item| buffers[item.buffer].hint.filter(|&hint| hint < 1 << 62);
+    let order = sorted_by(instance, |_, item| (hint(item).map(Reverse), item.size));
+    let mut first_fit = FirstFit::new(instance);
+    let from = |index: usize| hint(&instance.items[index]).unwrap_or(0);
+    let kept = first_fit.pack_from(&order, from, i64::MAX as u64, budget);
+    kept.into_iter().chain(first_fit.pack(&order, u64::MAX, budget)).collect()
+}
+
+/// The best of the rules, or the first that reaches `goal`. Given time, it is never above greedy by
+/// size unless it is within `goal`.
+pub(super) fn best(instance: &Instance, buffers: &[Buffer], goal: u64, budget: &Budget) -> Packing {
+    /// Under this many items a thread costs more than a rule.
+    const LEAST_FOR_THREADS: usize = 2000;
+    let keep_lower = |best: Option<Packing>, other: Packing| match best {
+        Some(best) if best.peak <= other.peak.max(goal) => Some(best),
+        _ => Some(other),
+    };
+    let mut best = from_hints(instance, buffers, budget).into_iter().fold(None, keep_lower);
+    let is_large = instance.len() >= LEAST_FOR_THREADS;
+    let rules: Vec<Rule> =
+        RULES.iter().filter(|(name, _)| budget.is_on(name)).map(|&(_, rule)| rule).collect();
+    for rules in rules.chunks(if is_large { budget.threads() } else { 1 }) {
+        if best.as_ref().is_some_and(|best| best.peak <= goal || (is_large && budget.is_out_of_time())) {
+            break;
+        }
+        let most = best.as_ref().map_or(u64::MAX, |best| best.peak - 1);
+        let packings = budget.parallel(rules.len(), |rule, budget| rules[rule].pack(instance, most, budget));
+        best = packings.into_iter().flatten().fold(best, keep_lower);
+    }
+    best.unwrap_or_else(|| Rule::first_fit(Order::Size, instance, budget))
+}
