@@ -10,20 +10,22 @@ use crate::budget::Budget;
 use crate::driver::stored::Verdict;
 use crate::formats::document;
 use crate::formats::input::Input;
-use crate::formats::map::{plans, write_mapping};
+use crate::formats::map::plans;
+use crate::formats::map::written_mapping::write_mapping;
 use crate::formats::number;
-use crate::map::{Hardware, Mapping, Objective, Spatial};
-use crate::plan::check::StoredNetwork;
-use crate::plan::{self, Outcome, Problem};
+use crate::map::{Hardware, MapSettings, Mapping, Objective, Spatial};
+use crate::plan::stored::StoredNetwork;
+use crate::plan::{self, Fuse, Network, Operators, Outcome, Problem};
 use crate::report::{self, Medium, Page, Picture};
-use crate::{Engine, Error, Summary, milp};
+use crate::workload::{NamedLayer, Workload};
+use crate::{Engine, Error, Planner, Summary, milp};
 
 const DEFAULT_WORKLOAD: &str = "resnet18";
 const DEFAULT_HARDWARE: &str = "systolic";
 
 /// Plan a whole network: loop orders, execution order and memory
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[serde(default, rename_all = "kebab-case")]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct PlanRequest {
     /// An ONNX file, ZigZag's workload YAML, or a built-in workload
@@ -35,7 +37,7 @@ pub struct PlanRequest {
     /// ZigZag's mapping YAML, or a built-in mapping
     #[cfg_attr(feature = "cli", arg(long, value_name = "M"))]
     pub mapping: Option<Input>,
-    /// What to minimise [default: latency; with --max-latency, energy]
+    /// What to minimise [default: latency; with --max-latency or --slack, energy]
     #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true))]
     pub objective: Option<Objective>,
     /// Which unrollings to try [default: given with --mapping, else search]
@@ -46,6 +48,22 @@ pub struct PlanRequest {
     #[serde(deserialize_with = "deadline")]
     #[schemars(with = "Option<String>")]
     pub max_latency: Option<u64>,
+    /// Find the least energy at which it takes at most this many percent longer than its fastest plan
+    #[cfg_attr(feature = "cli", arg(long, value_name = "PERCENT", value_parser = percent))]
+    pub slack: Option<f64>,
+    /// Which operators have a cost [default: all]
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true))]
+    pub operators: Option<Operators>,
+    /// What may stay on chip between layers [default: tensors]
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true))]
+    pub fuse: Option<Fuse>,
+    /// With --fuse tiles, the most layers that run band by band together, from 2 to 4 [default: 4]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LAYERS"))]
+    pub fuse_depth: Option<usize>,
+    /// How layers are timed, and which of their mappings are searched
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub mappings: MapSettings,
     /// How to read a network
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
@@ -61,6 +79,11 @@ impl Default for PlanRequest {
             objective: None,
             spatial: None,
             max_latency: None,
+            slack: None,
+            operators: None,
+            fuse: None,
+            fuse_depth: None,
+            mappings: MapSettings::default(),
             reading: WorkloadSettings::default(),
         }
     }
@@ -75,10 +98,44 @@ fn cycles(text: &str) -> Result<u64, Error> {
     number::whole(text).or_else(|error| fraction.map(|cycles| cycles as u64).ok_or(error))
 }
 
+/// With or without the sign.
+#[cfg(feature = "cli")]
+fn percent(text: &str) -> Result<f64, Error> {
+    let number = text.trim().trim_end_matches('%').trim_end();
+    number.parse().map_err(|_| Error::usage(format_args!("`{text}` is not a percentage such as 1 or 2.5")))
+}
+
 fn deadline<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
     let given = Option::<serde_json::Value>::deserialize(from)?;
     let text = given.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from));
     text.map(|text| cycles(&text)).transpose().map_err(serde::de::Error::custom)
+}
+
+impl PlanRequest {
+    /// Reads the workload and the mapping.
+    pub(crate) fn read_network(&self) -> Result<(Workload, Option<Mapping>), Error> {
+        Ok((self.reading.load(&self.workload)?, self.mapping.as_ref().map(Mapping::load).transpose()?))
+    }
+
+    /// The problem that its settings ask for, on any hardware.
+    pub(crate) fn problem(
+        &self,
+        workload: &Workload,
+        hardware: &Hardware,
+        mapping: Option<&Mapping>,
+    ) -> Result<Problem, Error> {
+        let problem = Problem::new(workload, hardware, mapping);
+        let mut problem = problem.map_err(|error| error.in_file(&self.workload))?;
+        problem.objective = self.objective.unwrap_or(problem.objective);
+        problem.spatial = self.spatial.unwrap_or(problem.spatial);
+        problem.max_latency = self.max_latency;
+        problem.slack = self.slack;
+        problem.operators = self.operators.unwrap_or(problem.operators);
+        problem.fuse = self.fuse.unwrap_or(problem.fuse);
+        problem.fuse_depth = self.fuse_depth.unwrap_or(problem.fuse_depth);
+        problem.mappings = self.mappings.clone();
+        Ok(problem)
+    }
 }
 
 impl Command for PlanRequest {
@@ -105,35 +162,42 @@ impl Command for PlanRequest {
         {
             return Err(Error::usage("--max-latency minimises energy; leave out --objective"));
         }
+        if self.slack.is_some() && self.max_latency.is_some() {
+            return Err(Error::usage("--slack sets a deadline of its own; leave out --max-latency"));
+        }
+        if self.slack.is_some() && matches!(self.objective, Some(Objective::Edp | Objective::Roofline)) {
+            return Err(Error::usage("--slack trades latency for energy; leave out --objective"));
+        }
+        if self.fuse_depth.is_some() && self.fuse != Some(Fuse::Tiles) {
+            return Err(Error::usage("--fuse-depth needs --fuse tiles"));
+        }
         Ok(())
     }
 
     fn load(&self) -> Result<Box<dyn Job>, Error> {
-        let workload = self.reading.load(&self.workload)?;
+        let (workload, mapping) = self.read_network()?;
         let hardware = Hardware::load(&self.hardware)?;
-        let mapping = self.mapping.as_ref().map(Mapping::load).transpose()?;
-        let problem = Problem::new(&workload, &hardware, mapping.as_ref());
-        let mut problem = problem.map_err(|error| error.in_file(&self.workload))?;
-        problem.objective = self.objective.unwrap_or(problem.objective);
-        problem.spatial = self.spatial.unwrap_or(problem.spatial);
-        problem.max_latency = self.max_latency;
-        Ok(Box::new(PlanJob { title: format!("{} on {}", workload.name, hardware.name()), problem }))
+        let problem = self.problem(&workload, &hardware, mapping.as_ref())?;
+        let title = format!("{} on {}", workload.name, hardware.name());
+        Ok(Box::new(PlanJob { title, layers: workload.layers, problem }))
     }
 }
 
 struct PlanJob {
     title: String,
+    /// As they were read.
+    layers: Vec<NamedLayer>,
     problem: Problem,
 }
 
 impl Job for PlanJob {
     fn engines(&self) -> Vec<Engine> {
-        plan::ENGINES.into()
+        Network::engines()
     }
 
     fn run(&self, engine: Engine, budget: &Budget) -> Result<Box<dyn Report>, Error> {
         let outcome = plan::solve_within(&self.problem, engine, budget)?;
-        Ok(Box::new(PlanReport { title: self.title.clone(), outcome }))
+        Ok(Box::new(PlanReport { title: self.title.clone(), layers: self.layers.clone(), outcome }))
     }
 
     fn integer_model(&self, budget: &Budget) -> Result<milp::Model, Error> {
@@ -143,6 +207,8 @@ impl Job for PlanJob {
 
 struct PlanReport {
     title: String,
+    /// As they were read.
+    layers: Vec<NamedLayer>,
     outcome: Outcome,
 }
 
@@ -151,9 +217,17 @@ impl Report for PlanReport {
         &self.outcome.summary
     }
 
-    /// Not the arena, since its bound is for one order and an engine may settle on another.
+    /// The layers only where every engine gives them the same problems. Not the arena, since its bound is
+    /// for one order and an engine may settle on another.
     fn parts(&self) -> Vec<&Summary> {
-        self.outcome.layers.iter().map(|layer| &layer.summary).collect()
+        let network = &self.outcome.problem;
+        let is_fixed = network.fuse == Fuse::None && network.max_latency.is_none();
+        self.outcome.layers.iter().filter(|_| is_fixed).map(|layer| &layer.summary).collect()
+    }
+
+    fn is_success(&self) -> bool {
+        self.outcome.summary.objective.is_some()
+            && self.outcome.metrics.as_ref().is_some_and(plan::Metrics::fits)
     }
 
     fn json(&self) -> &dyn Json {
@@ -170,6 +244,10 @@ impl Report for PlanReport {
 
     fn file(&self, format: Format) -> Result<Option<Vec<u8>>, Error> {
         let layers = &self.outcome.layers;
-        Ok(if format == Format::Mapping { write_mapping(layers) } else { plans::write_plans(layers) })
+        Ok(if format == Format::Mapping {
+            write_mapping(layers, &self.layers)
+        } else {
+            plans::write_plans(layers)
+        })
     }
 }

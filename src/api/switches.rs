@@ -4,11 +4,12 @@ use itertools::Itertools;
 
 use crate::driver::planner::Solver;
 use crate::error::suggestion;
-use crate::{Error, Options, critical_path, map, partition, place, schedule};
+use crate::{Error, Options, critical_path, map, partition, place, plan, schedule};
 
 /// Refuses a name that no planner has, since leaving it out would measure nothing.
 pub(super) fn require_known(options: &Options) -> Result<(), Error> {
     let known = [
+        plan::Network::switches(),
         map::Problem::switches(),
         place::Problem::switches(),
         partition::Problem::switches(),

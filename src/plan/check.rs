@@ -1,104 +1,105 @@
-//! Checks a stored result: each layer, the order, the arena under that order, and the totals.
+//! The checker: the order respects the graph, the fusion keeps its rules, each mapping is valid for the
+//! problem that follows for its layer, both placements are valid, and the deadline is met.
 
 use itertools::Itertools;
-use serde::Deserialize;
-use serde_json::Value;
+use rustc_hash::FxHashMap;
 
-use super::choice::meets;
-use super::dataflow::{Dataflow, OperatorId};
-use super::{Metrics, Network, Plan, arena};
-use crate::driver::layers::Total;
-use crate::driver::stored::{self, Stored};
-use crate::{Cost, Summary, Violation, map, place};
+use super::metrics::Metrics;
+use super::model::buffers;
+use super::model::dataflow::{Dataflow, OperatorId};
+use super::model::fusion::{Fused, Fusion};
+use super::model::schedule::Schedule;
+use super::model::traffic::meets;
+use super::model::variant::Variant;
+use super::problem::{Network, Plan, WholePlan};
+use crate::map::{self, Objective};
+use crate::{Checked, Cost, Planner, Violation, place};
 
-/// An [`Outcome`](super::Outcome) as a file holds it.
-#[derive(Deserialize)]
-pub(crate) struct StoredNetwork {
-    #[serde(flatten)]
-    pub(crate) summary: Summary,
-    #[serde(default)]
-    metrics: Value,
-    problem: Network,
-    plan: Plan,
-    layers: Vec<Stored<map::Problem>>,
-    arena: Stored<place::Problem>,
+pub(super) fn check(network: &Network, whole: &WholePlan) -> Result<Checked<Metrics>, Violation> {
+    let flow = Dataflow::new(&network.graph)?;
+    let (schedule, fused) = resolve(network, &flow, &whole.plan)?;
+    if whole.mappings.len() != fused.layers.len() {
+        return Err(Violation::new("there must be one mapping for each layer"));
+    }
+    // Equal layers mostly have equal mappings, which are checked once.
+    let (mut checked, mut positions) = (Vec::new(), Vec::new());
+    let mut latest = FxHashMap::<&Variant, (&map::Plan, usize)>::default();
+    for (layer, mapping) in fused.layers.iter().zip(&whole.mappings) {
+        if latest.get(&layer.variant).is_none_or(|&(known, _)| known != mapping) {
+            let problem = layer.variant.edit(&layer.variant.unedited(network)?, &schedule.memories);
+            let in_layer = |fault: Violation| fault.within(format_args!("layer {}", layer.position));
+            latest.insert(&layer.variant, (mapping, checked.len()));
+            checked.push(problem.check(mapping).map_err(in_layer)?.metrics);
+        }
+        positions.push(latest[&layer.variant].1);
+    }
+    let layers = positions.into_iter().map(|position| &checked[position]).collect_vec();
+    let arena = buffers::of_arena(&schedule, &fused)?.check(&whole.arena);
+    let arena_bytes = arena.map_err(|fault| fault.within("arena"))?.metrics.peak;
+    let objective = objective(network, &fused, &layers, network.deadline(whole.least_latency))?;
+    Ok(Checked::new(objective, Metrics::new(&schedule, &fused, &layers, arena_bytes)))
 }
 
-impl StoredNetwork {
-    pub(crate) fn verify(&self) -> Result<(), Violation> {
-        let flow = Dataflow::new(&self.problem.graph).map_err(|error| error.in_field("problem"))?;
-        self.verify_layer_list()?;
-        let layers = stored::verify_each(&self.layers)?;
-        let order = self.plan.order.iter().copied().map(OperatorId).collect_vec();
-        flow.check_order(&order)?;
-        self.verify_buffers(&arena::buffers(&flow, &order)).map_err(|fault| fault.within("arena"))?;
-        let arena = self.arena.verify().map_err(|fault| fault.within("arena"))?;
-
-        let figures: Option<Vec<_>> = self
-            .layers
-            .iter()
-            .zip(&layers)
-            .map(|(layer, metrics)| Some((&layer.problem, metrics.as_ref()?)))
-            .collect();
-        match self.problem.max_latency {
-            None => stored::verify_total(&self.summary, &self.layers, Total::Sum)?,
-            Some(deadline) => {
-                self.verify_deadline(deadline, figures.as_ref().map(|_| layers.iter().flatten()))?
-            }
-        }
-        let metrics =
-            figures.zip(arena).map(|(figures, arena)| Metrics::new(&flow, &order, &figures, arena.peak));
-        stored::verify_figures("metrics", &self.metrics, &metrics)
+/// Checks the order, the fusion and the offsets of the kept tensors.
+pub(super) fn resolve<'a>(
+    network: &'a Network,
+    flow: &'a Dataflow,
+    plan: &Plan,
+) -> Result<(Schedule<'a>, Fused), Violation> {
+    let order = plan.order.iter().copied().map(OperatorId).collect_vec();
+    flow.check_order(&order)?;
+    let schedule = Schedule::new(network, flow, order)?;
+    let fused = Fusion::of_plan(&schedule, plan)?.apply(&schedule)?;
+    if !plan.kept.is_empty() {
+        let offsets = place::Plan::new(plan.kept.iter().map(|kept| kept.offset).collect());
+        let on_chip = buffers::of_keep_memory(&schedule, &fused);
+        on_chip.validate()?;
+        on_chip.check(&offsets).map_err(|fault| fault.within("kept"))?;
     }
+    Ok((schedule, fused))
+}
 
-    /// The layers are those of the graph, on one accelerator and with one objective.
-    fn verify_layer_list(&self) -> Result<(), Violation> {
-        let operators = self.problem.graph.operators.iter();
-        let expected =
-            operators.filter_map(|operator| Some((operator.layer?, Some(&operator.name)))).sorted();
-        if self.layers.is_empty()
-            || expected.ne(self.layers.iter().map(|layer| layer.summary.name.as_ref()).enumerate())
-        {
-            return Err(Violation::new("the layers are not those of the graph"));
+/// The network's objective with these figures of its layers. Fails if they miss the deadline.
+pub(super) fn objective(
+    network: &Network,
+    fused: &Fused,
+    layers: &[&map::Metrics],
+    deadline: Option<u64>,
+) -> Result<Cost, Violation> {
+    let latency = fused.total(Objective::Latency, layers.iter().map(|layer| layer.latency));
+    match deadline {
+        None if network.has_deadline() => {
+            return Err(Violation::new("with a slack, the plan must give the least latency"));
         }
-        let setting =
-            |problem: &map::Problem| (problem.objective, serde_json::to_string(&problem.hardware).ok());
-        if !self.layers.iter().map(|layer| setting(&layer.problem)).all_equal() {
-            return Err(Violation::new("the layers differ in their hardware or their objective"));
+        Some(deadline) if !meets(latency, deadline as f64) => {
+            return Err(Violation::new(format_args!(
+                "the network takes {latency} cycles, above the deadline of {deadline}"
+            )));
         }
-        Ok(())
+        _ => {}
     }
+    let objective = network.objective();
+    let total = fused.total(objective, layers.iter().map(|layer| layer_cost(layer, objective)));
+    Ok(as_cost(objective, total))
+}
 
-    fn verify_buffers(&self, expected: &place::Problem) -> Result<(), Violation> {
-        let stored = &self.arena.problem;
-        match stored.buffers.iter().zip(&expected.buffers).find(|(stored, expected)| stored != expected) {
-            Some((_, buffer)) => Err(Violation::new(format_args!(
-                "the graph and the order give `{}` {} bytes from step {} to {}, and its buffer differs",
-                buffer.id, buffer.size, buffer.lower, buffer.upper
-            ))),
-            None if stored != expected => Err(Violation::new("its buffers are not the graph's tensors")),
-            None => Ok(()),
-        }
+/// The objective of one run of a layer.
+pub(super) fn layer_cost(layer: &map::Metrics, objective: Objective) -> f64 {
+    match objective {
+        Objective::Latency => layer.latency,
+        Objective::Energy => layer.energy,
+        Objective::Edp => layer.energy * layer.latency,
+        Objective::Roofline => layer.roofline as f64,
     }
+}
 
-    /// The layers' plans are the network's only if they meet the deadline.
-    fn verify_deadline<'a>(
-        &self,
-        deadline: u64,
-        layers: Option<impl Iterator<Item = &'a map::Metrics>>,
-    ) -> Result<(), Violation> {
-        let add = |(latency, energy): (f64, f64), layer: &map::Metrics| {
-            (latency + layer.latency, energy + layer.energy)
-        };
-        let energy = match layers.map(|layers| layers.fold((0.0, 0.0), add)) {
-            Some((latency, energy)) if meets(latency, deadline as f64) => Some(Cost::Real(energy)),
-            Some((latency, _)) if self.summary.objective.is_some() => {
-                return Err(Violation::new(format_args!(
-                    "the layers take {latency} cycles, above the deadline of {deadline}"
-                )));
-            }
-            _ => None,
-        };
-        stored::verify_claims(&self.summary, energy)
+/// A total or a bound, in the objective's kind of number.
+pub(super) fn as_cost(objective: Objective, total: f64) -> Cost {
+    /// Sums of whole numbers are exact up to here.
+    const GREATEST_EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    if objective == Objective::Roofline && total < GREATEST_EXACT {
+        Cost::Whole(total.ceil() as u64)
+    } else {
+        Cost::Real(total)
     }
 }

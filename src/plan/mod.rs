@@ -1,8 +1,8 @@
-//! A whole network on one accelerator: each layer's mapping, the execution order and the arena.
+//! A whole network on one accelerator: each layer's mapping, what stays on chip between the layers, the
+//! execution order and the arena.
 //!
-//! This module composes [`map`] and [`place`](crate::place). Layers run one after
-//! another, so the network's objective and bound are the sums of theirs. Under a deadline they are
-//! those of one choice among all layers' energy-latency fronts.
+//! This module composes [`map`](crate::map) and [`place`](crate::place). Layers run one after another, or
+//! in groups band by band, and each is a `map` problem on the hardware that the plan leaves to it.
 //!
 //! ```
 //! use tileplan::map::{Hardware, Mapping};
@@ -20,36 +20,29 @@
 //! ```
 
 pub(crate) mod arena;
-pub(crate) mod check;
-mod choice;
-mod dataflow;
-mod deadline;
-mod fronts;
+mod bound;
+mod check;
+mod engines;
 mod metrics;
-mod order;
-mod pricing;
+mod model;
+mod notes;
+mod outcome;
 mod problem;
+pub(crate) mod stored;
+mod tolerance;
 
-use std::time::Instant;
+pub use metrics::{Limit, MemoryFit, Metrics, OperatorCosts};
+pub use outcome::{Details, Outcome, Point};
+pub use problem::{Fuse, Group, Kept, Network, Operators, Plan, Problem, WholePlan};
 
-pub use choice::Point;
-pub use metrics::{MemoryFit, Metrics};
-pub use problem::{Details, Network, Outcome, Plan, Problem};
-
-use self::arena::Arena;
-use self::dataflow::Dataflow;
+use self::model::dataflow::Dataflow;
 use crate::budget::Budget;
-use crate::driver::layers::{Total, solve_layers};
-use crate::{Engine, Error, Options, Summary, error, map, milp};
+use crate::driver::evidence::Evidence;
+use crate::driver::planner::{self, EngineFn, Solver};
+use crate::driver::run::Run;
+use crate::{Checked, Engine, Error, Options, Planner, Status, Violation, map, milp};
 
-pub(crate) const NAME: &str = "plan";
-/// Those that `map` and `place` share. Under a deadline the engine makes the choice among the fronts.
-pub(crate) const ENGINES: [Engine; 5] =
-    [Engine::Auto, Engine::Milp, Engine::Exhaustive, Engine::Swap, Engine::Search];
-/// Of the time, before the layers start. The arena also gets what they leave.
-const ARENA_SHARE: f64 = 0.15;
-
-/// Maps every layer, orders the operators and places their tensors.
+/// Orders the operators, chooses what stays on chip, maps every layer and places the tensors.
 ///
 /// # Errors
 /// If the problem is malformed or past a limit, or there is no such engine.
@@ -58,45 +51,84 @@ pub fn solve(problem: Problem, options: &Options) -> Result<Outcome, Error> {
 }
 
 pub(crate) fn solve_within(problem: &Problem, engine: Engine, budget: &Budget) -> Result<Outcome, Error> {
-    let started = Instant::now();
-    if !ENGINES.contains(&engine) {
-        let choices = error::suggestion("", ENGINES.map(|engine| engine.to_string()));
-        return Err(Error::usage(format_args!("{NAME} has no engine `{engine}`; {choices}")));
+    let crate::Outcome { mut summary, metrics, mut details, problem: mut network, .. } =
+        planner::solve_within(problem.network()?, engine, budget)?;
+    let parts = details.parts.take().ok_or_else(|| Error::solver("the engine has left no layers"))?;
+    network.max_latency = network.deadline(details.least_latency);
+    if matches!(summary.status, Status::Feasible | Status::Unknown) {
+        summary.stopped_by = summary.stopped_by.max(parts.stopped_by);
     }
-    let flow = Dataflow::new(&problem.graph)?;
-    let own_work = || budget.detached(budget.work_left()).with_progress(None);
-    let mut arena = Arena::start(&flow, engine, &own_work().part(ARENA_SHARE))?;
-    let (layers, details) = match problem.max_latency {
-        Some(cycles) => deadline::solve(problem, cycles as f64, engine, budget)?,
-        None => (
-            solve_layers(problem.layers_for(problem.objective), Total::Sum, engine, budget)?,
-            Details::default(),
-        ),
-    };
-    arena.resume(&own_work())?;
-    let (order, arena) = arena.finish();
-
-    let figures: Option<Vec<_>> =
-        layers.layers.iter().map(|layer| Some((&layer.problem, layer.metrics.as_ref()?))).collect();
-    let arena_bytes = arena.metrics.as_ref().map(|metrics| metrics.peak);
-    let metrics =
-        figures.zip(arena_bytes).map(|(figures, bytes)| Metrics::new(&flow, &order, &figures, bytes));
-    let summary = Summary {
-        planner: NAME.into(),
-        seconds: started.elapsed().as_secs_f64(),
-        notes: [&problem.notes[..], &layers.summary.notes].concat(),
-        ..layers.summary
-    };
-    let network = Network { max_latency: problem.max_latency, graph: problem.graph.clone() };
-    let plan = Plan { order: order.iter().map(|operator| operator.0).collect() };
-    Ok(Outcome { summary, metrics, details, problem: network, plan, layers: layers.layers, arena })
+    let (plan, layers, arena) = (parts.plan, parts.layers, parts.arena);
+    let metrics = metrics.or(parts.metrics);
+    let mut outcome = Outcome { summary, metrics, details, problem: network, plan, layers, arena };
+    outcome.summary.notes = [&problem.notes[..], &notes::of(&outcome), &outcome.summary.notes].concat();
+    Ok(outcome)
 }
 
-/// Under a deadline the choice among the fronts, and otherwise the layers' models side by side.
+/// Lower bounds on the least latency and on the least energy, without a search. They are infinite if a
+/// formula shows that there is no plan.
+#[allow(dead_code, reason = "for sweeps over hardware")]
+pub(crate) fn quick_bounds(problem: &Problem, budget: &Budget) -> Result<Point, Error> {
+    let network = problem.network()?;
+    network.validate()?;
+    engines::quick_bounds(&network, budget)
+}
+
+/// The model that `--write-model` writes.
 pub(crate) fn integer_model(problem: &Problem, budget: &Budget) -> Result<milp::Model, Error> {
-    let layers = problem.layers_for(problem.objective);
-    let Some(cycles) = problem.max_latency else {
-        return map::network_model(&layers, budget);
-    };
-    Ok(choice::integer_model(&fronts::whole(&layers, budget)?, cycles as f64))
+    let network = problem.network()?;
+    network.validate()?;
+    network.integer_model(budget)
+}
+
+impl Planner for Network {
+    type Plan = WholePlan;
+    type Metrics = Metrics;
+    type Details = Details;
+
+    const NAME: &'static str = "plan";
+
+    fn validate(&self) -> Result<(), Error> {
+        self.validate_parts()?;
+        Dataflow::new(&self.graph).map(drop)
+    }
+
+    fn check(&self, plan: &WholePlan) -> Result<Checked<Metrics>, Violation> {
+        check::check(self, plan)
+    }
+}
+
+impl Solver for Network {
+    /// Those that `map` and `place` share.
+    const ENGINES: &'static [(Engine, EngineFn<Self>)] = &[
+        (Engine::Auto, |run| engines::run(run, Engine::Auto)),
+        (Engine::Milp, |run| engines::run(run, Engine::Milp)),
+        (Engine::Exhaustive, |run| engines::run(run, Engine::Exhaustive)),
+        (Engine::Swap, |run| engines::run(run, Engine::Swap)),
+        (Engine::Search, |run| engines::run(run, Engine::Search)),
+    ];
+
+    fn switches() -> Vec<&'static str> {
+        engines::switches::ALL.into()
+    }
+
+    fn unit(&self) -> &str {
+        self.distinct_layers[0].unit()
+    }
+
+    /// A conflict is left to the engine, which names the layer or the least latency, and shows the rest.
+    fn prepare(run: &Run<Self>) -> Result<(), Error> {
+        bound::raise(run, map::Problem::prepare).map(drop)
+    }
+
+    fn apply_formulas(run: &Run<Self>) -> Result<(), Error> {
+        if let Some(conflict) = bound::raise(run, map::Problem::apply_formulas)? {
+            run.prove_infeasible(conflict, Evidence::Formula);
+        }
+        Ok(())
+    }
+
+    fn integer_model(&self, budget: &Budget) -> Result<milp::Model, Error> {
+        engines::integer_model(self, budget)
+    }
 }

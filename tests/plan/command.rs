@@ -68,15 +68,19 @@ fn branches_are_reordered_and_their_tensors_placed() {
 
 #[test]
 fn sizes_follow_the_precisions_and_are_held_against_the_top_memories() {
-    let held = |precision: &str| {
-        let result = planned(BRANCHES, &["--precision", precision]);
+    let held = |precision: &str, exit_code| {
+        let scratch = Scratch::new();
+        let file = scratch.write("net.onnx", model(BRANCHES));
+        let flags = ["--hardware", &hardware(), "--precision", precision, "--fuse", "none", "--operators", "products"];
+        let result = tileplan([&["plan", &file, "--json"], &flags[..]].concat()).exits(exit_code).json();
+        check(&result).exits(0);
         let memories = result["metrics"]["memories"].as_array().unwrap().iter();
         memories
             .map(|top| format!("{} {} {}", top["memory"].as_str().unwrap(), top["needed_bytes"], top["fits"]))
             .join(", ")
     };
-    assert_eq!(held("W=4"), "sram 68 true, flash 72 true");
-    assert_eq!(held("I=16,O_final=16,W=32"), "sram 136 true, flash 576 false");
+    assert_eq!(held("W=4", 0), "sram 68 true, flash 72 true");
+    assert_eq!(held("I=16,O_final=16,W=32", 1), "sram 136 true, flash 576 false");
 }
 
 #[test]
@@ -191,6 +195,10 @@ fn zigzags_networks_are_proved_with_a_mapping_file() {
             &hardware,
             "--mapping",
             &mapping,
+            "--fuse",
+            "none",
+            "--operators",
+            "products",
             "--time-limit",
             "300",
         ]);

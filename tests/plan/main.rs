@@ -5,6 +5,7 @@ mod common;
 
 mod command;
 mod deadline;
+mod differential;
 mod networks;
 mod onnx_layers;
 mod onnx_shapes;

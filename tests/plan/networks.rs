@@ -28,9 +28,11 @@ pub fn matmuls(layers: &[(&str, [u64; 3])]) -> String {
     Value::from_iter(layers.iter().enumerate().map(entry)).to_string()
 }
 
-/// The result of `plan` for an ONNX model on the small accelerator.
+/// The result of `plan` for an ONNX model on the small accelerator, with every tensor stored and only
+/// the products costed.
 #[track_caller]
 pub fn planned(text: &str, flags: &[&str]) -> Value {
     let scratch = Scratch::new();
-    solved(&[&["plan", &scratch.write("net.onnx", model(text)), "--hardware", &hardware()], flags].concat())
+    let (file, plain) = (scratch.write("net.onnx", model(text)), ["--fuse", "none", "--operators", "products"]);
+    solved(&[&["plan", &file, "--hardware", &hardware()], &plain[..], flags].concat())
 }

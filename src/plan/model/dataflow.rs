@@ -27,11 +27,12 @@ pub(crate) struct Lifetime {
 /// A valid graph, with the producer and the readers of each tensor.
 pub(crate) struct Dataflow<'a> {
     pub(crate) graph: &'a Graph,
-    pub(super) producers: Vec<Option<OperatorId>>,
+    pub(in crate::plan) producers: Vec<Option<OperatorId>>,
     /// Each reader once.
-    pub(super) readers: Vec<Vec<OperatorId>>,
-    /// What each tensor takes in the arena: nothing if it is a weight, an unread input or of unknown shape.
-    pub(super) bytes: Vec<u64>,
+    pub(in crate::plan) readers: Vec<Vec<OperatorId>>,
+    /// What each tensor takes in the arena: nothing if it is a weight, a cache, an unread input or of
+    /// unknown shape.
+    pub(in crate::plan) bytes: Vec<u64>,
 }
 
 impl<'a> Dataflow<'a> {
@@ -42,7 +43,7 @@ impl<'a> Dataflow<'a> {
         if total > MOST_BYTES {
             return Err(Error::limit("the size of all tensors in bytes", total, "2^60"));
         }
-        let is_given = |index: usize| matches!(graph.tensors[index].role, Role::Input | Role::Weight);
+        let is_given = |index: usize| graph.tensors[index].role.is_given();
         let count = graph.tensors.len();
         let (mut producers, mut readers) = (vec![None; count], vec![Vec::new(); count]);
         for (position, operator) in graph.operators.iter().enumerate() {
@@ -69,8 +70,9 @@ impl<'a> Dataflow<'a> {
                 graph.tensors[index].name
             )));
         }
+        graph.validate_behaviours()?;
         let arena_bytes = |(tensor, readers): (&Tensor, &Vec<_>)| match tensor.role {
-            Role::Weight => 0,
+            role if !role.is_in_arena() => 0,
             Role::Input if readers.is_empty() => 0,
             _ => tensor.bytes().unwrap_or(0),
         };
@@ -83,21 +85,21 @@ impl<'a> Dataflow<'a> {
     }
 
     /// The tensors that an operator reads, each once.
-    pub(super) fn inputs(&self, operator: OperatorId) -> impl Iterator<Item = TensorId> {
+    pub(in crate::plan) fn inputs(&self, operator: OperatorId) -> impl Iterator<Item = TensorId> {
         self.graph.operators[operator.0].inputs.iter().copied().unique()
     }
 
     /// The operators whose outputs this one reads.
-    pub(super) fn sources(&self, operator: OperatorId) -> impl Iterator<Item = OperatorId> {
+    pub(in crate::plan) fn sources(&self, operator: OperatorId) -> impl Iterator<Item = OperatorId> {
         self.graph.operators[operator.0].inputs.iter().filter_map(|input| self.producers[input.0])
     }
 
-    pub(super) fn written_bytes(&self, operator: OperatorId) -> u64 {
+    pub(in crate::plan) fn written_bytes(&self, operator: OperatorId) -> u64 {
         self.graph.operators[operator.0].outputs.iter().map(|output| self.bytes[output.0]).sum()
     }
 
     /// One node for each operator, in the graph's order.
-    pub(super) fn dag(&self) -> DiGraph<(), ()> {
+    pub(in crate::plan) fn dag(&self) -> DiGraph<(), ()> {
         let mut dag = DiGraph::new();
         for operator in self.file_order() {
             let node = dag.add_node(());
@@ -107,13 +109,18 @@ impl<'a> Dataflow<'a> {
     }
 
     /// Every operator must run once, after those that it reads from.
-    pub(super) fn check_order(&self, order: &[OperatorId]) -> Result<(), Violation> {
+    pub(in crate::plan) fn check_order(&self, order: &[OperatorId]) -> Result<(), Violation> {
         let operators = &self.graph.operators;
         if order.iter().copied().sorted().ne(self.file_order()) {
             return Err(Violation::new(format_args!(
                 "the order must list each of the {} operators once",
                 operators.len()
             )));
+        }
+        if self.graph.keeps_order && !order.is_sorted() {
+            return Err(Violation::new(
+                "the graph has a loop, so its operators must run in the order listed",
+            ));
         }
         let steps = steps_of(order);
         for &operator in order {
@@ -133,7 +140,7 @@ impl<'a> Dataflow<'a> {
         let lifetime = |(index, &bytes): (usize, &u64)| {
             let first = self.producers[index].map_or(0, |producer| steps[producer.0]);
             let last = match self.graph.tensors[index].role {
-                Role::Output => order.len() - 1,
+                role if role.lives_to_end() => order.len().saturating_sub(1),
                 _ => self.readers[index].iter().map(|reader| steps[reader.0]).max().unwrap_or(first),
             };
             Lifetime { tensor: TensorId(index), bytes, first, last }
@@ -142,7 +149,7 @@ impl<'a> Dataflow<'a> {
     }
 
     /// The bytes that are live at each step.
-    pub(super) fn loads(&self, order: &[OperatorId]) -> Vec<u64> {
+    pub(in crate::plan) fn loads(&self, order: &[OperatorId]) -> Vec<u64> {
         let mut changes = vec![0_i64; order.len().max(1) + 1];
         for Lifetime { bytes, first, last, .. } in self.lifetimes(order) {
             changes[first] += bytes.cast_signed();
@@ -159,14 +166,14 @@ impl<'a> Dataflow<'a> {
         self.loads(order).into_iter().max().unwrap_or(0)
     }
 
-    pub(super) fn weight_bytes(&self) -> u64 {
+    pub(in crate::plan) fn weight_bytes(&self) -> u64 {
         let weights = self.graph.tensors.iter().filter(|tensor| tensor.role == Role::Weight);
         weights.filter_map(|tensor| tensor.bytes()).sum()
     }
 }
 
 /// By operator, its step in an order.
-pub(super) fn steps_of(order: &[OperatorId]) -> Vec<usize> {
+pub(in crate::plan) fn steps_of(order: &[OperatorId]) -> Vec<usize> {
     let mut steps = vec![0; order.len()];
     for (step, operator) in order.iter().enumerate() {
         steps[operator.0] = step;

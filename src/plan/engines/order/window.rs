@@ -8,8 +8,7 @@ use std::ops::Range;
 use indexmap::IndexMap;
 
 use crate::budget::Meter;
-use crate::plan::dataflow::{Dataflow, OperatorId};
-use crate::workload::Role;
+use crate::plan::model::dataflow::{Dataflow, OperatorId};
 
 /// One bit for each operator of the window.
 type Set = u64;
@@ -63,8 +62,8 @@ impl Window {
             {
                 let readers = &flow.readers[tensor.0];
                 meter.tick_by(1 + readers.len() as u64 / 16).then_some(())?;
-                let is_kept = flow.graph.tensors[tensor.0].role == Role::Output;
-                if !is_kept && readers.iter().all(|reader| steps[reader.0] < range.end) {
+                let lives_on = flow.graph.tensors[tensor.0].role.lives_to_end();
+                if !lives_on && readers.iter().all(|reader| steps[reader.0] < range.end) {
                     *frees.entry(readers.iter().fold(0, |set, &reader| set | bit(reader))).or_default() +=
                         flow.bytes[tensor.0];
                 }
@@ -76,20 +75,20 @@ impl Window {
         Some(Self { start_bytes: first_load - members.first()?.written_bytes, members })
     }
 
-    /// The operators with their loads, in an order whose peak is below `ceiling_bytes`. Peaks at or
-    /// below `floor_bytes` count as equal.
+    /// The operators with their loads, in an order whose peak is below `cutoff_bytes`. Peaks at or
+    /// below `least_bytes` count as equal.
     pub(super) fn reorder(
         &self,
-        floor_bytes: u64,
-        ceiling_bytes: u64,
+        least_bytes: u64,
+        cutoff_bytes: u64,
         meter: &mut Meter,
     ) -> Option<Vec<(OperatorId, u64)>> {
         let mut history =
-            vec![vec![State { peak_bytes: floor_bytes, live_bytes: self.start_bytes, done: 0, parent: 0 }]];
+            vec![vec![State { peak_bytes: least_bytes, live_bytes: self.start_bytes, done: 0, parent: 0 }]];
         for step in 0..self.members.len() {
             let mut next = Vec::new();
             for (parent, state) in history[step].iter().enumerate() {
-                let moves = self.moves(state, parent).filter(|after| after.peak_bytes < ceiling_bytes);
+                let moves = self.moves(state, parent).filter(|after| after.peak_bytes < cutoff_bytes);
                 let first = next.len();
                 for after in moves {
                     // A move that raises neither the peak nor the live bytes only helps the later ones.

@@ -12,19 +12,22 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use self::window::{MOST_STEPS, Window};
-use super::dataflow::{Dataflow, OperatorId, steps_of};
 use crate::budget::Budget;
+use crate::plan::model::dataflow::{Dataflow, OperatorId, steps_of};
 
 /// Moves tried from each start; a fifth of a second or so.
 const MOST_MOVES: u64 = 4_000_000;
 
 pub(crate) fn choose(flow: &Dataflow, budget: &Budget) -> Vec<OperatorId> {
+    if flow.graph.keeps_order {
+        return flow.file_order();
+    }
     let needs = |operator| {
         flow.written_bytes(operator) + flow.inputs(operator).map(|input| flow.bytes[input.0]).sum::<u64>()
     };
-    let floor_bytes = flow.file_order().into_iter().map(needs).max().unwrap_or(0);
+    let least_bytes = flow.file_order().into_iter().map(needs).max().unwrap_or(0);
     let starts = [flow.file_order(), depth_first(flow)].into_iter().dedup();
-    let improved = starts.map(|start| improve(flow, start, floor_bytes, &budget.detached(Some(MOST_MOVES))));
+    let improved = starts.map(|start| improve(flow, start, least_bytes, &budget.detached(Some(MOST_MOVES))));
     let candidates = std::iter::once(flow.file_order()).chain(improved);
     candidates.min_by_key(|order| flow.peak_bytes(order)).unwrap_or_default()
 }
@@ -59,23 +62,23 @@ fn depth_first(flow: &Dataflow) -> Vec<OperatorId> {
     order
 }
 
-/// No order's peak is below `floor_bytes`.
+/// No order's peak is below `least_bytes`.
 fn improve(
     flow: &Dataflow,
     mut order: Vec<OperatorId>,
-    floor_bytes: u64,
+    least_bytes: u64,
     budget: &Budget,
 ) -> Vec<OperatorId> {
     let (mut loads, mut steps) = (flow.loads(&order), steps_of(&order));
     let mut by_load: BTreeSet<(u64, usize)> = loads.iter().copied().zip(0..).collect();
     let length = order.len().min(MOST_STEPS);
     let mut meter = budget.meter();
-    while let Some(&(peak_bytes, at)) = by_load.last().filter(|&&(load, _)| load > floor_bytes) {
+    while let Some(&(peak_bytes, at)) = by_load.last().filter(|&&(load, _)| load > least_bytes) {
         let starts = [length / 2, length * 7 / 8, length / 8]
             .map(|before| at.saturating_sub(before).min(order.len() - length));
         let lowered = starts.into_iter().unique().find_map(|start| {
             let window = Window::new(flow, &order, &steps, start..start + length, loads[start], &mut meter)?;
-            Some((start, window.reorder(floor_bytes, peak_bytes, &mut meter)?))
+            Some((start, window.reorder(least_bytes, peak_bytes, &mut meter)?))
         });
         let Some((start, reordered)) = lowered else { break };
         for (step, (operator, load)) in (start..).zip(reordered) {
