@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command::{Command, Job, Json, Report};
 use super::format::Format;
+use super::hardware::HardwareSettings;
 use super::workload::WorkloadSettings;
 use crate::budget::Budget;
 use crate::driver::stored::Verdict;
@@ -64,6 +65,10 @@ pub struct PlanRequest {
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub mappings: MapSettings,
+    /// Changes to the hardware
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub edits: HardwareSettings,
     /// How to read a network
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
@@ -84,6 +89,7 @@ impl Default for PlanRequest {
             fuse: None,
             fuse_depth: None,
             mappings: MapSettings::default(),
+            edits: HardwareSettings::default(),
             reading: WorkloadSettings::default(),
         }
     }
@@ -176,7 +182,7 @@ impl Command for PlanRequest {
 
     fn load(&self) -> Result<Box<dyn Job>, Error> {
         let (workload, mapping) = self.read_network()?;
-        let hardware = Hardware::load(&self.hardware)?;
+        let hardware = self.edits.load(&self.hardware)?;
         let problem = self.problem(&workload, &hardware, mapping.as_ref())?;
         let title = format!("{} on {}", workload.name, hardware.name());
         Ok(Box::new(PlanJob { title, layers: workload.layers, problem }))

@@ -71,7 +71,16 @@ fn sizes_follow_the_precisions_and_are_held_against_the_top_memories() {
     let held = |precision: &str, exit_code| {
         let scratch = Scratch::new();
         let file = scratch.write("net.onnx", model(BRANCHES));
-        let flags = ["--hardware", &hardware(), "--precision", precision, "--fuse", "none", "--operators", "products"];
+        let flags = [
+            "--hardware",
+            &hardware(),
+            "--precision",
+            precision,
+            "--fuse",
+            "none",
+            "--operators",
+            "products",
+        ];
         let result = tileplan([&["plan", &file, "--json"], &flags[..]].concat()).exits(exit_code).json();
         check(&result).exits(0);
         let memories = result["metrics"]["memories"].as_array().unwrap().iter();

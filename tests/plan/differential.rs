@@ -44,7 +44,8 @@ fn hardware(rng: &mut ChaCha8Rng) -> String {
     }
     let operands = if kind == 1 { &["I1", "I2", "O"][..] } else { &["I1", "O"] };
     memories.push(("buffer", memory(rng, buffer_bits, 4.0, operands, &["D1"])));
-    let (dram_bits, dram_cost) = (pick(rng, &[160, 1 << 20, 1 << 20, 1 << 43]), pick(rng, &[2.0, 100.0, 1e5]));
+    let (dram_bits, dram_cost) =
+        (pick(rng, &[160, 1 << 20, 1 << 20, 1 << 43]), pick(rng, &[2.0, 100.0, 1e5]));
     memories.push(("dram", memory(rng, dram_bits, dram_cost, &["I1", "I2", "O"], &["D1"])));
     // The memories' order matters, and a JSON object would sort them.
     let listed = memories.iter().map(|(name, memory)| format!("  {name}: {memory}\n")).join("");
@@ -79,7 +80,8 @@ fn layers(rng: &mut ChaCha8Rng) -> Value {
             }),
         };
         layer["id"] = json!(id);
-        layer["operand_precision"] = json!({"W": pick(rng, &[4, 8]), "I": 8, "O": 16, "O_final": pick(rng, &[8, 8, 16])});
+        layer["operand_precision"] =
+            json!({"W": pick(rng, &[4, 8]), "I": 8, "O": 16, "O_final": pick(rng, &[8, 8, 16])});
         layer["operand_source"] = json!({"I": source, "W": addend.unwrap_or(id)});
         columns.push(outer);
         layers.push(layer);
@@ -91,7 +93,8 @@ fn layers(rng: &mut ChaCha8Rng) -> Value {
 fn random_problem(seed: u64) -> (Problem, String) {
     let (mut rng, scratch) = (rng(seed), Scratch::new());
     let (hardware, layers) = (hardware(&mut rng), layers(&mut rng).to_string());
-    let mapping = json!([{"name": "default", "spatial_mapping": {"D1": [pick(&mut rng, &["K, 2", "C, 2"])]}}]);
+    let mapping =
+        json!([{"name": "default", "spatial_mapping": {"D1": [pick(&mut rng, &["K, 2", "C, 2"])]}}]);
     let workload = Workload::read(scratch.write("net.yaml", &layers), &Settings::default()).unwrap();
     let accelerator = Hardware::read(scratch.write("chip.yaml", &hardware)).unwrap();
     let requests = Mapping::read(scratch.write("mapping.yaml", mapping.to_string())).unwrap();
@@ -99,7 +102,8 @@ fn random_problem(seed: u64) -> (Problem, String) {
     let mut problem = Problem::new(&workload, &accelerator, requests).unwrap();
     problem.fuse = pick(&mut rng, &[Fuse::None, Fuse::Tensors, Fuse::Tiles, Fuse::Tiles]);
     problem.fuse_depth = rng.random_range(2..5);
-    problem.objective = pick(&mut rng, &[Objective::Latency, Objective::Energy, Objective::Edp, Objective::Roofline]);
+    problem.objective =
+        pick(&mut rng, &[Objective::Latency, Objective::Energy, Objective::Edp, Objective::Roofline]);
     (problem, format!("{hardware}\n{layers}\n{mapping}"))
 }
 
@@ -107,7 +111,8 @@ fn random_problem(seed: u64) -> (Problem, String) {
 fn meets_enumeration(problem: &Problem, seed: u64, context: &str) -> (Outcome, usize) {
     let run = |options: Options| {
         let context = format!("seed {seed}, {}, {context}", options.engine);
-        let outcome = plan::solve(problem.clone(), &options).unwrap_or_else(|error| panic!("{context}: {error}"));
+        let outcome =
+            plan::solve(problem.clone(), &options).unwrap_or_else(|error| panic!("{context}: {error}"));
         passes_check(&outcome, &context);
         (outcome, context)
     };
@@ -116,12 +121,17 @@ fn meets_enumeration(problem: &Problem, seed: u64, context: &str) -> (Outcome, u
     assert!(matches!(status, Status::Optimal | Status::Infeasible), "{context}: enumeration ended {status}");
     let (mut rng, mut open) = (rng(seed), 0);
     for engine in Network::engines() {
-        let whole = (engine != Engine::Exhaustive).then_some(if engine == Engine::Swap { 500 } else { FULL_WORK });
+        let whole =
+            (engine != Engine::Exhaustive).then_some(if engine == Engine::Swap { 500 } else { FULL_WORK });
         for work in whole.into_iter().chain([1 << rng.random_range(0..9)]) {
             let (outcome, context) = run(options(seed).with_engine(engine).with_work_limit(work));
             // A slack that counts from an unproved latency is another problem.
             if outcome.problem.max_latency == reference.problem.max_latency {
-                assert_eq!(falsehood(&outcome.summary, reference.summary.objective), None, "{context}, work {work}");
+                assert_eq!(
+                    falsehood(&outcome.summary, reference.summary.objective),
+                    None,
+                    "{context}, work {work}"
+                );
             }
             let is_exact = work == FULL_WORK && matches!(engine, Engine::Auto | Engine::Search);
             open += usize::from(is_exact && outcome.summary.status != status);
@@ -153,7 +163,10 @@ fn differential_deadlines() {
         let (mut problem, files) = random_problem(seed);
         let mut ends = [Objective::Latency, Objective::Energy].map(|objective| {
             problem.objective = objective;
-            plan::solve(problem.clone(), &options(seed)).unwrap().metrics.map_or(1.0, |metrics| metrics.latency)
+            plan::solve(problem.clone(), &options(seed))
+                .unwrap()
+                .metrics
+                .map_or(1.0, |metrics| metrics.latency)
         });
         ends.sort_by(f64::total_cmp);
         let mut rng = rng(!seed);
@@ -164,7 +177,8 @@ fn differential_deadlines() {
         }
         let context = format!("{:?} {:?}, {}\n{files}", problem.max_latency, problem.slack, problem.fuse);
         let (reference, unproved) = meets_enumeration(&problem, seed, &context);
-        traded += usize::from(reference.metrics.is_some_and(|it| ends[0] < it.latency && it.latency < ends[1]));
+        traded +=
+            usize::from(reference.metrics.is_some_and(|it| ends[0] < it.latency && it.latency < ends[1]));
         open += unproved;
         count += 1;
     }

@@ -33,6 +33,7 @@ pub fn matmuls(layers: &[(&str, [u64; 3])]) -> String {
 #[track_caller]
 pub fn planned(text: &str, flags: &[&str]) -> Value {
     let scratch = Scratch::new();
-    let (file, plain) = (scratch.write("net.onnx", model(text)), ["--fuse", "none", "--operators", "products"]);
+    let (file, plain) =
+        (scratch.write("net.onnx", model(text)), ["--fuse", "none", "--operators", "products"]);
     solved(&[&["plan", &file, "--hardware", &hardware()], &plain[..], flags].concat())
 }
