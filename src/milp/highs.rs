@@ -70,7 +70,8 @@ pub(super) fn solve(
     budget: &Budget,
 ) -> Result<Raw, Error> {
     if !LEFT_BEHIND.wait_for_fewer_than(MOST_LEFT_BEHIND, || budget.is_spent()) {
-        return Ok(Raw::stopped());
+        let stuck = Error::solver("earlier solves have overrun their time limits and still run");
+        return if budget.is_spent() { Ok(Raw::stopped()) } else { Err(stuck) };
     }
     let job = Arc::new(Job {
         model: model.clone(),
