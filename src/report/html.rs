@@ -2,7 +2,7 @@
 
 use html_escape::encode_text;
 
-use super::page::{Block, Cell, Page, Table};
+use super::page::{Block, Cell, Headline, Page, Table};
 
 impl Page {
     pub(crate) fn to_html(&self) -> String {
@@ -27,8 +27,19 @@ impl Page {
                 let pairs = facts.iter().map(|(label, value)| element("dt", label) + &element("dd", value));
                 format!("<dl>{}</dl>", pairs.collect::<String>())
             }
+            Block::Headlines(headlines) => {
+                let tile = |Headline { label, value, detail }: &Headline| {
+                    format!(
+                        "<div>{}{}{}</div>",
+                        element("span", label),
+                        element("b", value),
+                        element("small", detail)
+                    )
+                };
+                format!("<div class=\"headlines\">{}</div>", headlines.iter().map(tile).collect::<String>())
+            }
             Block::Table(table) => table.to_html(),
-            Block::Picture(picture) => format!("<figure>{picture}</figure>"),
+            Block::Picture(picture) => format!("<figure>{}</figure>", picture.to_html()),
             Block::Section(page) => {
                 format!("<details>{}{}</details>", element("summary", &page.title), page.body())
             }

@@ -1,5 +1,6 @@
 //! Results for people. Each planner builds a [`Page`], which prints as text or as HTML.
 
+mod axis;
 mod bars;
 pub(crate) mod chart;
 pub(crate) mod critical_path;
@@ -9,11 +10,12 @@ mod layers;
 pub(crate) mod map;
 mod page;
 pub(crate) mod partition;
+mod picture;
 pub(crate) mod place;
 pub(crate) mod plan;
 pub(crate) mod schedule;
 mod terminal;
 
-pub(crate) use chart::Picture;
 pub(crate) use page::{Cell, Medium, Page, Table, cells};
+pub(crate) use picture::Picture;
 pub(crate) use terminal::printable;

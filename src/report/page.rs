@@ -26,6 +26,14 @@ impl Cell {
         Self::number(fraction, figure::percent(fraction))
     }
 
+    pub(crate) fn energy(picojoules: f64) -> Self {
+        Self::number(picojoules, figure::energy(picojoules))
+    }
+
+    pub(crate) fn bytes(bytes: f64) -> Self {
+        Self::number(bytes, figure::bytes(bytes))
+    }
+
     pub(crate) fn seconds(seconds: f64) -> Self {
         Self::number(seconds, figure::seconds(seconds))
     }
@@ -90,11 +98,19 @@ impl Table {
     }
 }
 
+/// A figure that is shown large, with what explains it.
+pub(super) struct Headline {
+    pub(super) label: String,
+    pub(super) value: String,
+    pub(super) detail: String,
+}
+
 pub(super) enum Block {
     Heading(String),
     Text(String),
     /// Labels with their values.
     Facts(Vec<(String, String)>),
+    Headlines(Vec<Headline>),
     Table(Table),
     /// Lines whose spacing matters.
     Listing(String),
@@ -134,6 +150,16 @@ impl Page {
         match self.blocks.last_mut() {
             Some(Block::Facts(facts)) => facts.push(fact),
             _ => self.blocks.push(Block::Facts(vec![fact])),
+        }
+        self
+    }
+
+    /// Joins the headlines just before it, if there are any. `detail` may be empty.
+    pub(crate) fn headline(&mut self, label: &str, value: impl ToString, detail: impl ToString) -> &mut Self {
+        let headline = Headline { label: label.into(), value: value.to_string(), detail: detail.to_string() };
+        match self.blocks.last_mut() {
+            Some(Block::Headlines(headlines)) => headlines.push(headline),
+            _ => self.blocks.push(Block::Headlines(vec![headline])),
         }
         self
     }

@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, ContentArrangement, LineStyle, TableStyle};
 use itertools::Itertools;
 
-use super::page::{Block, Page, Table};
+use super::page::{Block, Headline, Page, Table};
 
 /// Users' text without the control characters that a terminal would obey.
 pub(crate) fn printable(text: &str) -> String {
@@ -19,9 +19,15 @@ impl Page {
                 Block::Heading(line) | Block::Text(line) | Block::Listing(line) => {
                     line.trim_end().to_string()
                 }
-                Block::Facts(facts) => {
-                    let width = facts.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
-                    facts.iter().map(|(label, value)| format!("{label:width$}  {value}")).join("\n")
+                Block::Facts(facts) => aligned(facts),
+                Block::Headlines(headlines) => {
+                    let fact = |Headline { label, value, detail }: &Headline| {
+                        (
+                            label.clone(),
+                            if detail.is_empty() { value.clone() } else { format!("{value}: {detail}") },
+                        )
+                    };
+                    aligned(&headlines.iter().map(fact).collect_vec())
                 }
                 Block::Table(table) => table.to_text(),
                 Block::Section(page) => page.to_text().trim_end().to_string(),
@@ -32,6 +38,11 @@ impl Page {
         }
         printable(&text)
     }
+}
+
+fn aligned(facts: &[(String, String)]) -> String {
+    let width = facts.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
+    facts.iter().map(|(label, value)| format!("{label:width$}  {value}")).join("\n")
 }
 
 impl Table {
