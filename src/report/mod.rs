@@ -13,6 +13,8 @@ pub(crate) mod partition;
 mod picture;
 pub(crate) mod place;
 pub(crate) mod plan;
+mod plan_fusion;
+mod plan_vector;
 pub(crate) mod schedule;
 mod terminal;
 

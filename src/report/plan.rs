@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::chart::{Axis, Chart, colour};
 use super::layers::layer_notes;
-use super::{Cell, Medium, Page, Picture, Table, cells, figure, map, place};
+use super::{Cell, Medium, Page, Picture, Table, cells, figure, map, place, plan_fusion, plan_vector};
 use crate::Status;
 use crate::map::Objective;
 use crate::plan::{MemoryFit, Metrics, Outcome, Point};
@@ -17,10 +17,7 @@ const MOST_DOTS: usize = 200;
 pub(crate) fn page(title: &str, outcome: &Outcome, medium: Medium) -> Page {
     let (summary, layers) = (&outcome.summary, &outcome.layers);
     let is_html = medium == Medium::Html;
-    let objective = match outcome.problem.max_latency {
-        Some(_) => Objective::Energy,
-        None => layers.first().map(|layer| layer.problem.objective).unwrap_or_default(),
-    };
+    let objective = outcome.problem.objective();
     let mut page = Page::new(title);
     page.summary(&objective.to_string().replace("edp", "EDP"), summary);
     if let Some(metrics) = &outcome.metrics {
@@ -37,10 +34,14 @@ pub(crate) fn page(title: &str, outcome: &Outcome, medium: Medium) -> Page {
     if let Some(picture) = map::latency_picture(layers).filter(|_| is_html) {
         page.picture(picture);
     }
-    page.table(match (outcome.problem.max_latency.and(summary.objective), &outcome.metrics) {
-        (Some(_), Some(metrics)) => chosen_table(outcome, metrics),
-        _ => map::layer_table(layers, Some(summary)),
+    page.table(match outcome.metrics.as_ref().filter(|_| summary.objective.is_some()) {
+        Some(metrics) => chosen_table(outcome, metrics),
+        None => map::layer_table(layers, None),
     });
+    if let Some(metrics) = &outcome.metrics {
+        plan_vector::add(&mut page, metrics);
+        plan_fusion::add(&mut page, outcome, metrics, medium);
+    }
     if is_html && outcome.metrics.is_some() {
         let planned = || layers.iter().flat_map(|layer| &layer.metrics);
         page.heading("Energy by memory and operand, in pJ").picture(map::energy_picture(planned()));
@@ -94,16 +95,38 @@ fn add_totals(page: &mut Page, outcome: &Outcome, metrics: &Metrics, objective: 
         if too_small.is_empty() { "they fit".into() } else { format!("they DO NOT FIT in {too_small}") };
     let (arena, weights) = (bytes(metrics.arena_bytes), figure::count(metrics.weight_bytes));
     page.fact("memory", format_args!("{arena} of activations and {weights} of weights; {verdict}"));
+    if metrics.cache_bytes > 0 {
+        page.fact("cache", bytes(metrics.cache_bytes));
+    }
+    page.fact("DRAM traffic", bytes(metrics.dram_bytes));
+    if let Some(limit) = metrics.limits.first() {
+        let share = figure::percent(limit.cycles / metrics.latency);
+        page.fact("limited by", format_args!("{}, for {share} of the cycles", limit.part));
+    }
+    plan_vector::add_omissions(page, metrics);
 }
 
-/// Without bounds: under a deadline only the whole network has one that a plan can meet.
+/// Without bounds: only the whole network has one that a plan can meet.
 fn chosen_table(outcome: &Outcome, totals: &Metrics) -> Table {
     let mut table = Table::new(["layer", "unrolling", "latency", "energy (pJ)", "use", "limited by"]);
     for layer in &outcome.layers {
         let Some((plan, metrics)) = layer.plan.as_ref().zip(layer.metrics.as_ref()) else { continue };
         let (name, unrolling) = (layer.summary.name.as_ref(), map::unrolling(&plan.spatial_mapping));
         let utilization = Cell::percent(metrics.utilization);
-        table.row(cells![name, unrolling, metrics.latency, metrics.energy, utilization, &metrics.limited_by]);
+        let runs = layer.summary.runs() as f64;
+        table.row(cells![
+            name,
+            unrolling,
+            runs * metrics.latency,
+            runs * metrics.energy,
+            utilization,
+            &metrics.limited_by
+        ]);
+    }
+    let (cycles, energy) =
+        (totals.vector_cycles + totals.copy_cycles, totals.vector_energy + totals.copy_energy);
+    if cycles > 0.0 {
+        table.row(cells!["vector operators and copies", "", cycles, energy, "", ""]);
     }
     table.total(cells!["total", "", totals.latency, totals.energy, Cell::percent(totals.utilization), ""]);
     table
@@ -186,8 +209,7 @@ fn add_details(page: &mut Page, outcome: &Outcome) {
     for position in slowest.sorted() {
         page.section(map::layer_page(&outcome.layers[position]));
     }
-    let uncosted = outcome.problem.graph.uncosted();
-    if !uncosted.is_empty() {
+    if let Some(Metrics { uncosted, .. }) = outcome.metrics.as_ref().filter(|it| !it.uncosted.is_empty()) {
         let mut table = Table::new(["type", "count"]);
         uncosted.iter().for_each(|(kind, &count)| table.row(cells![kind, count]));
         page.heading("Operators that are not costed").table(table);
