@@ -55,7 +55,7 @@ pub use response::Response;
 pub use schedule::{MemoryFigures, ScheduleRequest};
 pub use schema::schema;
 pub use settings::{Kind, Setting};
-pub use workload::{Binding, OnnxSettings, WorkloadSettings};
+pub use workload::{Binding, FixedShape, FixedValue, OnnxSettings, WorkloadSettings};
 
 pub use crate::formats::input::Input;
 pub use crate::formats::map::hardware::edit::Edit;

@@ -9,7 +9,7 @@ use crate::error::suggestion;
 
 const MOST_BITS: u32 = 1024;
 
-/// Bit widths that replace those of a workload. It parses from `I=8,W=8,O=16,O_final=8` or any subset.
+/// Bit widths that replace those of a workload. It parses from `I=8,W=8,O=16,O_final=8,KV=8` or any subset.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Precision {
@@ -21,6 +21,8 @@ pub struct Precision {
     pub partial_sum_bits: Option<u32>,
     /// `O_final`: a finished output.
     pub final_output_bits: Option<u32>,
+    /// `KV`: a key or a value in the cache of an attention.
+    pub cache_bits: Option<u32>,
 }
 
 impl Precision {
@@ -53,6 +55,7 @@ impl fmt::Display for Precision {
             ("W", self.weight_bits),
             ("O", self.partial_sum_bits),
             ("O_final", self.final_output_bits),
+            ("KV", self.cache_bits),
         ];
         let given: Vec<_> =
             widths.iter().filter_map(|&(name, bits)| Some(format!("{name}={}", bits?))).collect();
@@ -76,8 +79,9 @@ impl FromStr for Precision {
                 "W" => &mut precision.weight_bits,
                 "O" => &mut precision.partial_sum_bits,
                 "O_FINAL" => &mut precision.final_output_bits,
+                "KV" => &mut precision.cache_bits,
                 _ => {
-                    let choices = suggestion(name, ["I", "W", "O", "O_final"]);
+                    let choices = suggestion(name, ["I", "W", "O", "O_final", "KV"]);
                     return Err(Error::usage(format_args!("`{name}` is not an operand; {choices}")));
                 }
             };

@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 
 use crate::common::{Scratch, check, check_guards, repository, shared, solved, survives_mutations, tileplan};
 use crate::networks::{BRANCHES, hardware, matmuls, planned};
-use crate::onnx_shapes::ATTENTION;
-use crate::onnx_text::model;
+use crate::onnx_text::{ATTENTION, model};
 
 fn figures(result: &Value, field: &str) -> Vec<f64> {
     result["layers"]

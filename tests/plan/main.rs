@@ -1,4 +1,4 @@
-//! Tests of reading networks, and of `tileplan plan`.
+//! Tests of `tileplan plan`.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -7,8 +7,8 @@ mod command;
 mod deadline;
 mod differential;
 mod networks;
-mod onnx_layers;
-mod onnx_shapes;
+#[path = "../networks/onnx_text.rs"]
+#[allow(dead_code, reason = "the tests of the reader use the rest")]
 mod onnx_text;
 mod report;
 mod yaml;

@@ -29,7 +29,12 @@ pub(crate) fn read(source: Source, settings: &Settings) -> Result<Workload, Erro
         other @ ("tflite" | "pt" | "pth" | "pb" | "h5" | "keras" | "safetensors" | "ort" | "gguf") => {
             Err(Error::input(format_args!("layers cannot be read from a .{other} file; export it as .onnx")))
         }
-        _ => source.parse(|text| yaml::read(text, settings)),
+        _ => match settings.onnx_flag() {
+            Some(flag) => Err(Error::usage(format_args!(
+                "{flag}: only ONNX models have symbolic dimensions, and tensors that depend on the data"
+            ))),
+            None => source.parse(|text| yaml::read(text, settings)),
+        },
     };
     let workload = workload.map_err(|error| error.in_file(&file))?;
     let unknown_shape = workload.unknown_shape.map(|error| error.in_file(&file));

@@ -1,7 +1,8 @@
 //! The fields of `onnx.proto` that shapes depend on. Decoding skips all others.
 
-use prost::Message;
-use prost::bytes::Bytes;
+use prost::bytes::{Buf, BufMut, Bytes};
+use prost::encoding::{DecodeContext, WireType, decode_varint, skip_field};
+use prost::{DecodeError, Message};
 
 #[derive(Clone, Message)]
 pub(super) struct Model {
@@ -52,6 +53,8 @@ pub(super) struct Graph {
     pub(super) output: Vec<ValueInfo>,
     #[prost(message, repeated, tag = "13")]
     pub(super) value_info: Vec<ValueInfo>,
+    #[prost(message, repeated, tag = "15")]
+    pub(super) sparse_initializer: Vec<SparseTensor>,
 }
 
 #[derive(Clone, Message)]
@@ -71,16 +74,27 @@ pub(super) struct Node {
     pub(super) domain: String,
     #[prost(string, tag = "8")]
     pub(super) overload: String,
+    #[prost(message, repeated, tag = "9")]
+    pub(super) metadata_props: Vec<Property>,
+}
+
+/// Both parts are views of the file, since exporters put whole stack traces here.
+#[derive(Clone, Message)]
+pub(super) struct Property {
+    #[prost(bytes = "bytes", tag = "1")]
+    pub(super) key: Bytes,
+    #[prost(bytes = "bytes", tag = "2")]
+    pub(super) value: Bytes,
 }
 
 #[derive(Clone, Message)]
 pub(super) struct Attribute {
     #[prost(string, tag = "1")]
     pub(super) name: String,
-    #[prost(float, tag = "2")]
-    pub(super) f: f32,
-    #[prost(int64, tag = "3")]
-    pub(super) i: i64,
+    #[prost(float, optional, tag = "2")]
+    pub(super) f: Option<f32>,
+    #[prost(int64, optional, tag = "3")]
+    pub(super) i: Option<i64>,
     #[prost(bytes = "bytes", tag = "4")]
     pub(super) s: Bytes,
     #[prost(message, optional, boxed, tag = "5")]
@@ -94,10 +108,61 @@ pub(super) struct Attribute {
     /// Inside a function, the caller's attribute that this one stands for.
     #[prost(string, tag = "21")]
     pub(super) ref_attr_name: String,
+    #[prost(message, optional, boxed, tag = "22")]
+    pub(super) sparse_tensor: Option<Box<SparseTensor>>,
 }
 
 #[derive(Clone, Message)]
-pub(super) struct Tensor {
+pub(super) struct SparseTensor {
+    /// Those that are not zero. They carry the name and the element type.
+    #[prost(message, optional, tag = "1")]
+    pub(super) values: Option<Tensor>,
+    /// Of the dense tensor.
+    #[prost(int64, repeated, tag = "3")]
+    pub(super) dims: Vec<i64>,
+}
+
+/// A `TensorProto` without its long lists of numbers, which are weights.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Tensor(pub(super) TensorFields);
+
+impl Tensor {
+    /// The tags of the lists of numbers.
+    pub(super) const LISTS: [u32; 4] = [4, 5, 7, 10];
+    /// A packed list is skipped if it is longer. Every constant that is folded fits.
+    pub(super) const MOST_LIST_BYTES: u64 = 4096;
+}
+
+impl Message for Tensor {
+    fn merge_field(
+        &mut self,
+        tag: u32,
+        wire_type: WireType,
+        bytes: &mut impl Buf,
+        context: DecodeContext,
+    ) -> Result<(), DecodeError> {
+        let is_packed_list = Self::LISTS.contains(&tag) && wire_type == WireType::LengthDelimited;
+        if is_packed_list && decode_varint(&mut bytes.chunk())? > Self::MOST_LIST_BYTES {
+            return skip_field(wire_type, tag, bytes, context);
+        }
+        self.0.merge_field(tag, wire_type, bytes, context)
+    }
+
+    fn encode_raw(&self, bytes: &mut impl BufMut) {
+        self.0.encode_raw(bytes);
+    }
+
+    fn encoded_len(&self) -> usize {
+        self.0.encoded_len()
+    }
+
+    fn clear(&mut self) {
+        self.0.clear();
+    }
+}
+
+#[derive(Clone, Message)]
+pub(super) struct TensorFields {
     #[prost(int64, repeated, tag = "1")]
     pub(super) dims: Vec<i64>,
     #[prost(int32, tag = "2")]
@@ -154,20 +219,20 @@ pub(super) struct Dimension {
 }
 
 impl Node {
-    pub(super) fn attribute(&self, name: &str) -> Option<&Attribute> {
-        self.attribute.iter().find(|attribute| attribute.name == name)
+    /// Its branches or its loop body.
+    pub(super) fn bodies(&self) -> impl Iterator<Item = &Graph> {
+        self.attribute.iter().filter_map(|attribute| attribute.g.as_deref())
     }
 
     /// The names that it reads, with all that its branches and loop bodies read.
     pub(super) fn reads(&self) -> Vec<&str> {
         let mut names: Vec<&str> =
             self.input.iter().map(String::as_str).filter(|name| !name.is_empty()).collect();
-        for body in self.attribute.iter().filter_map(|attribute| attribute.g.as_deref()) {
+        for body in self.bodies() {
             let inputs = body.input.iter().map(|input| &input.name);
-            let constants = body.initializer.iter().map(|tensor| &tensor.name);
             let made = body.node.iter().flat_map(|node| &node.output);
             let local: rustc_hash::FxHashSet<&str> =
-                inputs.chain(constants).chain(made).map(String::as_str).collect();
+                inputs.chain(body.constants()).chain(made).map(String::as_str).collect();
             let returned = body.output.iter().map(|output| output.name.as_str());
             names.extend(
                 body.node.iter().flat_map(Self::reads).chain(returned).filter(|name| !local.contains(name)),
@@ -177,7 +242,20 @@ impl Node {
     }
 }
 
+impl Graph {
+    /// The names of its initializers.
+    pub(super) fn constants(&self) -> impl Iterator<Item = &String> {
+        let sparse = self.sparse_initializer.iter().filter_map(|tensor| tensor.values.as_ref());
+        self.initializer.iter().chain(sparse).map(|tensor| &tensor.0.name)
+    }
+}
+
 impl ValueInfo {
+    /// The code of its element type, if it states one.
+    pub(super) fn element(&self) -> Option<i32> {
+        Some(self.r#type.as_ref()?.tensor_type.as_ref()?.elem_type).filter(|&code| code != 0)
+    }
+
     /// The element type and the axes, unless it is no tensor or has no rank.
     pub(super) fn axes(&self) -> Option<(i32, &[Dimension])> {
         let tensor = self.r#type.as_ref()?.tensor_type.as_ref()?;

@@ -1,6 +1,8 @@
 //! What is known of a tensor before the network runs: its type, its shape and, if it is a small
 //! constant, its contents.
 
+use std::fmt;
+
 use super::proto;
 use crate::Error;
 
@@ -26,6 +28,7 @@ impl Element {
         Some(match self.0 {
             25 | 26 => 2,
             21..=23 => 4,
+            27 | 28 => 6,
             2 | 3 | 9 | 17..=20 | 24 => 8,
             4 | 5 | 10 | 16 => 16,
             1 | 6 | 12 => 32,
@@ -43,6 +46,18 @@ impl Element {
             Self::FLOAT => Some(f64::from(number as f32)),
             Self::DOUBLE => Some(number),
             _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const NAMES: &str = "undefined float uint8 int8 uint16 int16 int32 int64 string bool float16 double \
+            uint32 uint64 complex64 complex128 bfloat16 float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz \
+            uint4 int4 float4e2m1 float8e8m0 uint2 int2 float6e2m3 float6e3m2";
+        match usize::try_from(self.0).ok().and_then(|code| NAMES.split(' ').nth(code)) {
+            Some(name) => f.write_str(name),
+            None => write!(f, "of type {}", self.0),
         }
     }
 }
@@ -82,7 +97,19 @@ impl Value {
         Self::new(element, [numbers.len() as u64]).filled(|index| Some(numbers[index[0] as usize]))
     }
 
-    pub(super) fn of_tensor(tensor: &proto::Tensor) -> Result<Self, Error> {
+    /// The same tensor of one element, holding this number whatever its type.
+    pub(super) fn holding(&self, number: f64) -> Self {
+        let number = if self.element == Element::BOOL { f64::from(number != 0.0) } else { number };
+        Self { data: Some(vec![number]), ..self.like(&*self.shape) }
+    }
+
+    /// Only the dense shape matters.
+    pub(super) fn of_sparse(tensor: &proto::SparseTensor) -> Result<Self, Error> {
+        let element = tensor.values.as_ref().map_or(0, |values| values.0.data_type);
+        Self::new(Element(element), lengths(tensor.dims.iter().map(|&length| length.into()))?).within_limits()
+    }
+
+    pub(super) fn of_tensor(proto::Tensor(tensor): &proto::Tensor) -> Result<Self, Error> {
         let shape = lengths(tensor.dims.iter().map(|&length| length.into()))?;
         let value = Self::new(Element(tensor.data_type), shape).within_limits()?;
         let count = value.elements();
@@ -114,6 +141,11 @@ impl Value {
 
     pub(super) fn data(&self) -> Option<&[f64]> {
         self.data.as_deref()
+    }
+
+    /// The contents, if they are one known number.
+    pub(super) fn number(&self) -> Option<f64> {
+        self.data().filter(|data| data.len() == 1).map(|data| data[0])
     }
 
     /// The same element type in another shape, with unknown contents.
@@ -149,7 +181,7 @@ impl Value {
     }
 }
 
-fn contents(tensor: &proto::Tensor) -> Option<Vec<f64>> {
+fn contents(tensor: &proto::TensorFields) -> Option<Vec<f64>> {
     fn decoded<T: Copy, const N: usize>(
         listed: &[T],
         raw: &[u8],

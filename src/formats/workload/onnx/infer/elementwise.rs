@@ -38,13 +38,24 @@ pub(super) fn output(call: &Call) -> Option<Result<Value, Error>> {
     let converted = |element| call.input(0).map(|input| Value::new(element, &*input.shape));
     let cast = |element| converted(element).map(|output| output.filled(|index| call.known(0)?.at(index)));
     Some(match kind {
-        "Mean" | "BitShift" | "BitwiseAnd" | "BitwiseOr" | "BitwiseXor" => combine(call, None, None),
+        "Mean" | "SwiGLU" | "GeGLU" | "BitShift" | "BitwiseAnd" | "BitwiseOr" | "BitwiseXor" => {
+            combine(call, None, None)
+        }
         "Where" => choose(call),
         "IsNaN" | "IsInf" => converted(Element::BOOL),
+        // Before version 6 the type was given by its name.
+        "Cast" if call.opset < 6 => return None,
         "Cast" => call.required_int("to").and_then(|code| cast(Element(code as i32))),
+        "BitCast" => call.required_int("to").and_then(|code| converted(Element(code as i32))),
+        "Bernoulli" | "RandomNormalLike" | "RandomUniformLike" | "EyeLike" => {
+            call.input(0).and_then(|input| converted(typed("dtype").unwrap_or(input.element)))
+        }
         "CastLike" => call.input(1).and_then(|target| cast(target.element)),
         "QuantizeLinear" => converted(like(2).or(typed("output_dtype")).unwrap_or(Element::UINT8)),
         "DequantizeLinear" => converted(typed("output_dtype").or(like(1)).unwrap_or(Element::FLOAT)),
+        "QLinearWhere" => {
+            call.input(1).and_then(|yes| Ok(yes.like(common_shape(&[call.input(0)?, yes, call.input(4)?])?)))
+        }
         "QLinearAdd" | "QLinearMul" => {
             call.input(0).and_then(|first| Ok(first.like(broadcast(&first.shape, &call.input(3)?.shape)?)))
         }

@@ -114,6 +114,9 @@ pub(super) fn blocks(call: &Call) -> Result<Value, Error> {
 
 /// `parts` is not empty.
 pub(super) fn concat(call: &Call, parts: &[&Value]) -> Result<Value, Error> {
+    // Runtimes pass over an empty tensor whatever its axes, and PyTorch starts its caches with one.
+    let is_skipped = |part: &Value| part.shape == [0] && parts.iter().any(|other| other.rank() > 1);
+    let parts = parts.iter().copied().filter(|part| !is_skipped(part)).collect_vec();
     let axis = call.axis(1, parts[0].rank())?;
     let mut shape = parts[0].shape.clone();
     for part in &parts[1..] {
@@ -128,7 +131,7 @@ pub(super) fn concat(call: &Call, parts: &[&Value]) -> Result<Value, Error> {
     }
     Ok(parts[0].like(shape).filled(|index| {
         let mut index = index.to_vec();
-        for part in parts {
+        for part in &parts {
             match index[axis].checked_sub(part.shape[axis]) {
                 Some(rest) => index[axis] = rest,
                 None => return part.at(&index),

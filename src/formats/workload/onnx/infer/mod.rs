@@ -1,26 +1,28 @@
 //! Shape inference: from an operator's inputs to its outputs. Small constants are computed too,
 //! since exported graphs do arithmetic on shapes.
 
+pub(super) mod attention;
 mod elementwise;
 mod layout;
 pub(super) mod product;
+pub(super) mod recurrent;
 mod resize;
-mod select;
+pub(super) mod select;
+mod signal;
 pub(super) mod window;
 
-use super::call::{Call, missing};
+use super::call::{Call, is_among, missing, undetermined};
 use super::value::{Element, Value, length, lengths};
 use crate::Error;
 
 /// The first output has the first input's shape and type.
 const SHAPE_KEEPING: &str = "\
-    Acos Acosh Asin Asinh Atan Atanh Bernoulli BiasGelu BitwiseNot Celu Clip Cos Cosh CumProd CumSum Elu \
-    Erf Exp Expm1 FastGelu Gelu GroupNormalization HardSigmoid HardSwish Hardmax InstanceNormalization \
-    LRN LeakyRelu Log Log1p LogCumSumExp LogSoftmax LpNormalization MeanVarianceNormalization Mish PRelu \
-    QLinearLeakyRelu QLinearSigmoid QLinearSoftmax QuickGelu RMSNormalization RandomNormalLike \
-    RandomUniformLike Relu ReverseSequence RotaryEmbedding Scatter ScatterElements ScatterND Selu Shrink \
-    Sigmoid SimplifiedLayerNormalization Sin Sinh Softmax Softplus Softsign Swish Tan Tanh TensorScatter \
-    ThresholdedRelu Trilu";
+    Acos Acosh Asin Asinh Atan Atanh BiasAdd BiasGelu BiasSoftmax BitwiseNot Celu Clip Cos Cosh CumProd \
+    CumSum Elu Erf Exp Expm1 FastGelu Gelu GroupNorm GroupNormalization HardSigmoid HardSwish Hardmax \
+    InstanceNormalization LRN LeakyRelu Log Log1p LogCumSumExp LogSoftmax LpNormalization \
+    MeanVarianceNormalization Mish PRelu QLinearLeakyRelu QLinearSigmoid QLinearSoftmax QuickGelu Relu \
+    ReverseSequence RotaryEmbedding Scatter ScatterElements ScatterND Selu Shrink Sigmoid Sin Sinh Softmax \
+    Softplus Softsign Swish Tan Tanh TensorScatter ThresholdedRelu Trilu";
 
 /// The outputs, in order. Those past the end of the list stay unknown.
 pub(super) fn outputs(call: &Call) -> Result<Vec<Value>, Error> {
@@ -42,15 +44,19 @@ pub(super) fn outputs(call: &Call) -> Result<Vec<Value>, Error> {
         }
         "BatchNormalization" => {
             let input = call.ranked(0, 1)?;
-            let mut outputs = vec![input.like([input.shape.get(1).copied().unwrap_or(1)]); 5];
+            let statistic = call.known(3).unwrap_or(input).like([input.shape.get(1).copied().unwrap_or(1)]);
+            let mut outputs = vec![statistic; 5];
             outputs[0] = input.like(&*input.shape);
             outputs
         }
-        "LayerNormalization" | "SkipLayerNormalization" | "SkipSimplifiedLayerNormalization" => {
-            normalised(call)?
-        }
-        "RNN" | "GRU" | "LSTM" => recurrent(call)?,
-        "Attention" if call.node.domain.is_empty() => attention(call)?,
+        "LayerNormalization"
+        | "RMSNormalization"
+        | "SimplifiedLayerNormalization"
+        | "SkipLayerNormalization"
+        | "SkipSimplifiedLayerNormalization" => normalised(call)?,
+        "EmbedLayerNormalization" => embedded(call)?,
+        kind if is_among(kind, recurrent::KINDS) => recurrent::Recurrence::of(call)?.outputs(call)?,
+        kind if is_among(kind, attention::KINDS) => attention::Attention::of(call)?.outputs(call)?,
         _ => vec![only_output(call)?],
     };
     outputs.into_iter().map(Value::within_limits).collect()
@@ -87,6 +93,7 @@ fn only_output(call: &Call) -> Result<Value, Error> {
         }
         "Slice" => select::slice(call),
         "Gather" => select::gather(call),
+        "GatherBlockQuantized" => select::gather_quantized(call),
         "GatherElements" => Ok(call.input(0)?.like(&*call.input(1)?.shape)),
         "GatherND" => select::gather_nd(call),
         "OneHot" => select::one_hot(call),
@@ -96,39 +103,53 @@ fn only_output(call: &Call) -> Result<Value, Error> {
         "Resize" | "Upsample" => resize::resize(call),
         "GridSample" => resize::grid_sample(call),
         "RoiAlign" => resize::roi_align(call),
-        "AveragePool" | "LpPool" | "QLinearAveragePool" => window::pool(call),
+        "AveragePool" | "LpPool" | "NhwcMaxPool" | "QLinearAveragePool" => window::pool(call),
         "GlobalAveragePool" | "GlobalMaxPool" | "GlobalLpPool" | "QLinearGlobalAveragePool" => {
             window::global_pool(call)
         }
-        kind if SHAPE_KEEPING.split(' ').any(|keeping| keeping == kind) => {
-            call.input(0).map(|input| input.like(&*input.shape))
+        "STFT" => signal::short_time_transform(call),
+        "DFT" => signal::fourier_transform(call),
+        "HannWindow" | "HammingWindow" | "BlackmanWindow" => signal::window(call),
+        "RandomNormal" | "RandomUniform" => {
+            let shape = lengths(call.ints("shape").ok_or_else(|| missing("shape"))?)?;
+            Ok(Value::new(Element(call.int("dtype").unwrap_or(1) as i32), shape))
         }
+        "BiasSplitGelu" => {
+            let input = call.ranked(0, 1)?;
+            let (outer, last) = input.shape.split_at(input.rank() - 1);
+            Ok(input.like([outer, &[last[0] / 2]].concat()))
+        }
+        kind if is_among(kind, SHAPE_KEEPING) => call.input(0).map(|input| input.like(&*input.shape)),
         "NonZero" | "NonMaxSuppression" | "Unique" | "Compress" => {
-            Err(Error::input("it depends on the data"))
+            Err(undetermined("it depends on the data"))
         }
-        _ => Err(Error::input("there is no shape rule for this type")),
+        _ => Err(undetermined("there is no shape rule for this type")),
     }
 }
 
 fn constant(call: &Call) -> Result<Value, Error> {
-    let attribute = call.node.attribute.first().ok_or_else(|| missing("value"))?;
+    let name = &call.node.attribute.first().ok_or_else(|| missing("value"))?.name;
+    let attribute = call.attribute(name).ok_or_else(|| missing("value"))?;
     let scalar = |element, number: f64| Value::new(element, []).filled(|_| Some(number));
-    Ok(match (attribute.name.as_str(), &attribute.t) {
-        (_, Some(tensor)) => Value::of_tensor(tensor)?,
-        ("value_int", _) => scalar(Element::INT64, attribute.i as f64),
-        ("value_float", _) => scalar(Element::FLOAT, attribute.f.into()),
-        ("value_ints", _) => {
-            Value::list(Element::INT64, attribute.ints.iter().map(|&whole| whole as f64).collect())
-        }
-        ("value_floats", _) => {
-            Value::list(Element::FLOAT, attribute.floats.iter().map(|&real| real.into()).collect())
-        }
-        _ => return Err(missing("value")),
+    if let Some(tensor) = &attribute.t {
+        return Value::of_tensor(tensor);
+    }
+    if let Some(tensor) = &attribute.sparse_tensor {
+        return Value::of_sparse(tensor);
+    }
+    Ok(match name.as_str() {
+        "value_int" => scalar(Element::INT64, attribute.i.unwrap_or(0) as f64),
+        "value_float" => scalar(Element::FLOAT, attribute.f.unwrap_or(0.0).into()),
+        "value_ints" => Value::new(Element::INT64, [attribute.ints.len() as u64])
+            .filled(|index| Some(attribute.ints[index[0] as usize] as f64)),
+        "value_floats" => Value::new(Element::FLOAT, [attribute.floats.len() as u64])
+            .filled(|index| Some(attribute.floats[index[0] as usize].into())),
+        _ => return Err(undetermined("strings have no shape rule")),
     })
 }
 
 fn constant_of_shape(call: &Call) -> Result<Value, Error> {
-    let fill = match call.node.attribute("value").and_then(|attribute| attribute.t.as_deref()) {
+    let fill = match call.attribute("value").and_then(|attribute| attribute.t.as_deref()) {
         Some(tensor) => Value::of_tensor(tensor)?,
         None => Value::list(Element::FLOAT, vec![0.0]),
     };
@@ -148,43 +169,33 @@ fn normalised(call: &Call) -> Result<Vec<Value>, Error> {
     let input = call.input(0)?;
     let mut reduced = input.shape.clone();
     reduced[call.axis(-1, input.rank())?..].fill(1);
-    let (whole, statistic) = (input.like(&*input.shape), Value::new(Element::FLOAT, reduced));
-    Ok(vec![whole.clone(), statistic.clone(), statistic, whole])
-}
-
-/// Every step's output, then the last hidden and cell states.
-fn recurrent(call: &Call) -> Result<Vec<Value>, Error> {
-    let (input, recurrence) = (call.ranked(0, 3)?, call.ranked(2, 3)?);
-    let (first, second) = (input.shape[0], input.shape[1]);
-    let (directions, hidden) = (recurrence.shape[0], recurrence.shape[2]);
-    let (steps, state) = if call.flag("layout") {
-        ([first, second, directions, hidden], [first, directions, hidden])
-    } else {
-        ([first, directions, second, hidden], [directions, second, hidden])
-    };
-    Ok(vec![input.like(steps), input.like(state), input.like(state)])
-}
-
-/// The result, then the keys and the values with their pasts. Inputs of three axes hold their
-/// heads side by side in the last.
-fn attention(call: &Call) -> Result<Vec<Value>, Error> {
-    let by_head = |position: usize, heads: &str| -> Result<[u64; 4], Error> {
-        let shape = &call.ranked(position, 3)?.shape;
-        if let Ok(shape) = shape[..].try_into() {
-            return Ok(shape);
+    let statistic = Value::new(Element(call.int("stash_type").unwrap_or(1) as i32), reduced);
+    let whole = input.like(&*input.shape);
+    Ok(match call.kind() {
+        // Their results have the type of their scales.
+        "RMSNormalization" | "SimplifiedLayerNormalization" => {
+            vec![call.known(1).unwrap_or(input).like(&*input.shape), statistic]
         }
-        let heads = length(call.required_int(heads)?)?.max(1);
-        Ok([shape[0], heads, shape[1], shape[2] / heads])
-    };
-    let ([batch, heads, tokens, _], input) = (by_head(0, "q_num_heads")?, call.input(0)?);
-    let (mut keys, mut values) = (by_head(1, "kv_num_heads")?, by_head(2, "kv_num_heads")?);
-    if call.has_input(4) {
-        keys[2] += call.ranked(4, 4)?.shape[2];
-        values[2] = keys[2];
+        _ => vec![whole.clone(), statistic.clone(), statistic, whole],
+    })
+}
+
+/// `EmbedLayerNormalization`: the result, the length of each sequence, and the sum before normalising.
+fn embedded(call: &Call) -> Result<Vec<Value>, Error> {
+    let (tokens, table) = (call.ranked(0, 2)?, call.ranked(2, 2)?);
+    let rows = table.like([tokens.shape[0], tokens.shape[1], table.shape[1]]);
+    Ok(vec![rows.clone(), Value::new(Element::INT32, [tokens.shape[0]]), rows])
+}
+
+/// The element type of an output whose shape the user gives, where the file does not declare it.
+pub(super) fn likely_element(call: &Call, output: usize) -> Element {
+    let fill = call.attribute("value").and_then(|attribute| attribute.t.as_deref());
+    match call.kind() {
+        "NonZero" | "NonMaxSuppression" | "ArgMax" | "ArgMin" | "Shape" => Element::INT64,
+        "Unique" | "TopK" if output > 0 => Element::INT64,
+        "ConstantOfShape" => fill.map_or(Element::FLOAT, |fill| Element(fill.0.data_type)),
+        "Cast" => Element(call.int("to").unwrap_or(1) as i32),
+        "OneHot" | "Where" => call.known(2).map_or(Element::FLOAT, |input| input.element),
+        _ => call.known(0).map_or(Element::FLOAT, |input| input.element),
     }
-    let result = match input.rank() {
-        4 => input.like([batch, heads, tokens, values[3]]),
-        _ => input.like([batch, tokens, heads.saturating_mul(values[3])]),
-    };
-    Ok(vec![result, input.like(keys), input.like(values), input.like([batch, heads, tokens, keys[2]])])
 }

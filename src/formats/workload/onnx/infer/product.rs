@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::super::call::{Call, missing};
+use super::super::call::Call;
 use super::super::value::{Element, Value, length};
 use super::elementwise::broadcast;
 use super::window;
@@ -25,22 +25,34 @@ pub(crate) struct Product {
 }
 
 /// One loop of an `Einsum`, and whether the first factor, the second and the output vary along it.
+#[derive(Clone, Copy)]
 pub(crate) struct Subscript {
     pub(crate) length: u64,
     pub(crate) is_in: [bool; 3],
 }
 
+pub(crate) struct Einsum {
+    pub(crate) subscripts: Vec<Subscript>,
+    /// The subscript of each axis of each input, and last of the output.
+    pub(crate) axes: Vec<Vec<Subscript>>,
+}
+
 impl Product {
     pub(crate) fn of(call: &Call) -> Option<Self> {
         let (family, second) = match call.kind() {
-            "Conv" | "ConvInteger" | "FusedConv" => (Family::Convolution, 1),
+            "Conv" | "ConvInteger" | "FusedConv" | "NhwcConv" | "NhwcFusedConv" => (Family::Convolution, 1),
             "QLinearConv" => (Family::Convolution, 3),
             "ConvTranspose" => (Family::TransposedConvolution, 1),
             "Gemm"
             | "FusedGemm"
             | "MatMul"
             | "MatMulInteger"
+            | "MatMulInteger16"
             | "FusedMatMul"
+            | "FusedMatMulActivation"
+            | "TransposeMatMul"
+            | "GemmFastGelu"
+            | "MatMulBnb4"
             | "MatMulNBits"
             | "DynamicQuantizeMatMul"
             | "MatMulIntegerToFloat" => (Family::MatMul, 1),
@@ -54,7 +66,7 @@ impl Product {
     pub(super) fn output(self, call: &Call) -> Result<Value, Error> {
         let like = |position| call.known(position).map(|value| value.element);
         let element = match call.kind() {
-            "ConvInteger" | "MatMulInteger" => Element::INT32,
+            "ConvInteger" | "MatMulInteger" | "MatMulInteger16" => Element::INT32,
             "QLinearConv" | "QLinearMatMul" => like(7).unwrap_or(Element::UINT8),
             "QGemm" => like(8).unwrap_or(Element::FLOAT),
             "MatMulIntegerToFloat" => like(2).unwrap_or(Element::FLOAT),
@@ -63,41 +75,67 @@ impl Product {
         let shape = match self.family {
             Family::Convolution | Family::TransposedConvolution => self.convolved(call)?,
             Family::MatMul => self.multiplied(call)?,
-            Family::Einsum => einsum(call)?.1,
+            Family::Einsum => {
+                einsum(call)?.axes.pop().into_iter().flatten().map(|axis| axis.length).collect()
+            }
         };
         Ok(Value::new(element, shape))
     }
 
-    fn convolved(self, call: &Call) -> Result<Vec<u64>, Error> {
-        let (input, weight) = (call.ranked(0, 3)?, call.ranked(self.second, 3)?);
-        let groups = length(call.int("group").unwrap_or(1))?;
-        let grouped = weight.shape[1].saturating_mul(groups);
-        let (read, written) = match self.family {
-            Family::TransposedConvolution => (weight.shape[0], grouped),
-            _ => (grouped, weight.shape[0]),
+    /// The position of a bias among the inputs, if there is one.
+    pub(crate) fn bias(call: &Call) -> Option<usize> {
+        let position = match call.kind() {
+            "Conv" | "ConvTranspose" | "FusedConv" | "NhwcConv" | "NhwcFusedConv" => 2,
+            "Gemm" | "FusedGemm" | "GemmFastGelu" => 2,
+            "DynamicQuantizeMatMul" => 4,
+            "MatMulNBits" => 5,
+            "QGemm" | "MatMulIntegerToFloat" => 6,
+            "QLinearConv" => 8,
+            _ => return None,
         };
-        if read != input.shape[1] {
-            let (input, weight) = (&input.shape, &weight.shape);
+        call.has_input(position).then_some(position)
+    }
+
+    /// The shape of a convolution's weights, with the channels before the taps.
+    pub(crate) fn kernel(self, call: &Call) -> Result<Vec<u64>, Error> {
+        let mut shape = call.ranked(self.second, 3)?.shape.clone();
+        // The other operators with channels last keep their weights in the standard order.
+        if call.kind() == "NhwcConv" {
+            shape[1..].rotate_right(1);
+        }
+        Ok(shape)
+    }
+
+    fn convolved(self, call: &Call) -> Result<Vec<u64>, Error> {
+        let (input, weight) = (call.ranked(0, 3)?, self.kernel(call)?);
+        let groups = length(call.int("group").unwrap_or(1))?;
+        let grouped = weight[1].saturating_mul(groups);
+        let (read, written) = match self.family {
+            Family::TransposedConvolution => (weight[0], grouped),
+            _ => (grouped, weight[0]),
+        };
+        let (mut shape, channels) = (input.shape.clone(), channel_axis(call, input));
+        if read != shape[channels] {
             return Err(Error::input(format_args!(
-                "the weights {weight:?} in {groups} group(s) read {read} channels, but the input is {input:?}"
+                "the weights {weight:?} in {groups} group(s) read {read} channels, but the input is {shape:?}"
             )));
         }
-        let axes = window::axes(call, &input.shape[2..], Some(&weight.shape[2..]))?;
-        Ok([input.shape[0], written].into_iter().chain(axes.iter().map(|axis| axis.output)).collect())
+        let spatial = window::spatial(call, input);
+        let axes = window::axes(call, &shape[spatial.clone()], Some(&weight[2..]))?;
+        shape[channels] = written;
+        shape.splice(spatial, axes.iter().map(|axis| axis.output));
+        Ok(shape)
     }
 
     /// The shape of factor 0 or 1 of a matrix product, after any transposition.
     pub(crate) fn matrix(self, call: &Call, factor: usize) -> Result<Vec<u64>, Error> {
-        if factor == 1 && call.kind() == "MatMulNBits" {
-            return Ok(vec![length(call.required_int("K")?)?, length(call.required_int("N")?)?]);
+        if factor == 1 && matches!(call.kind(), "MatMulNBits" | "MatMulBnb4") {
+            let shape = [length(call.required_int("K")?)?, length(call.required_int("N")?)?];
+            let is_swapped = call.kind() == "MatMulBnb4" && call.int("transB") == Some(0);
+            return Ok(if is_swapped { vec![shape[1], shape[0]] } else { shape.into() });
         }
-        let mut shape = call.ranked([0, self.second][factor], 1)?.shape.clone();
-        if let [.., rows, columns] = &mut shape[..]
-            && call.flag(["transA", "transB"][factor])
-        {
-            std::mem::swap(rows, columns);
-        }
-        Ok(shape)
+        let shape = &call.ranked([0, self.second][factor], 1)?.shape;
+        Ok(matrix_axes(call, factor, shape.len()).into_iter().map(|axis| shape[axis]).collect())
     }
 
     fn multiplied(self, call: &Call) -> Result<Vec<u64>, Error> {
@@ -112,10 +150,27 @@ impl Product {
     }
 }
 
-/// An `Einsum`'s loops and the shape of its output.
-pub(crate) fn einsum(call: &Call) -> Result<(Vec<Subscript>, Vec<u64>), Error> {
-    let equation: String =
-        call.text("equation").ok_or_else(|| missing("equation"))?.split_whitespace().collect();
+pub(crate) fn channel_axis(call: &Call, input: &Value) -> usize {
+    if window::has_channels_last(call) { input.rank() - 1 } else { 1 }
+}
+
+/// The axes of factor 0 or 1 of a matrix product, in the order batch, rows, columns.
+pub(crate) fn matrix_axes(call: &Call, factor: usize, rank: usize) -> Vec<usize> {
+    let mut axes = (0..rank).collect_vec();
+    if rank >= 2 {
+        // The rows come before the batch axes, as a sequence does in a time-major tensor.
+        if call.flag(["transBatchA", "transBatchB"][factor]) {
+            axes[..rank - 1].rotate_left(1);
+        }
+        if call.flag(["transA", "transB"][factor]) {
+            axes.swap(rank - 2, rank - 1);
+        }
+    }
+    axes
+}
+
+pub(crate) fn einsum(call: &Call) -> Result<Einsum, Error> {
+    let equation: String = call.text("equation")?.split_whitespace().collect();
     let misfit = || Error::input(format_args!("the equation `{equation:.100}` does not fit its inputs"));
     let (terms, result) =
         equation.split_once("->").map_or((&*equation, None), |(terms, result)| (terms, Some(result)));
@@ -131,6 +186,7 @@ pub(crate) fn einsum(call: &Call) -> Result<(Vec<Subscript>, Vec<u64>), Error> {
         front.bytes().chain((0..hidden).rev()).chain(back.bytes()).collect()
     };
     let (mut loops, mut most_hidden, mut letters) = (std::collections::BTreeMap::new(), 0, Vec::new());
+    let mut labelled = Vec::new();
     for (factor, (term, input)) in terms.iter().zip(&inputs).enumerate() {
         let hidden = input.rank().checked_sub(labels(term, 0).len()).ok_or_else(misfit)?;
         if hidden > 0 && !term.contains("...") {
@@ -138,6 +194,7 @@ pub(crate) fn einsum(call: &Call) -> Result<(Vec<Subscript>, Vec<u64>), Error> {
         }
         most_hidden = most_hidden.max(hidden);
         letters.extend(labels(term, 0));
+        labelled.push(labels(term, hidden));
         for (label, &length) in labels(term, hidden).into_iter().zip(&input.shape) {
             let subscript = loops.entry(label).or_insert(Subscript { length: 1, is_in: [false; 3] });
             subscript.length = broadcast(&[subscript.length], &[length])?[0];
@@ -146,11 +203,11 @@ pub(crate) fn einsum(call: &Call) -> Result<(Vec<Subscript>, Vec<u64>), Error> {
     }
     let once = letters.into_iter().sorted().dedup_with_count().filter(|&(count, _)| count == 1);
     let implied = format!("...{}", once.map(|(_, letter)| char::from(letter)).collect::<String>());
-    let mut shape = Vec::new();
-    for label in labels(result.unwrap_or(&implied), most_hidden) {
-        let subscript = loops.get_mut(&label).ok_or_else(misfit)?;
-        subscript.is_in[2] = true;
-        shape.push(subscript.length);
+    let written = labels(result.unwrap_or(&implied), most_hidden);
+    for label in &written {
+        loops.get_mut(label).ok_or_else(misfit)?.is_in[2] = true;
     }
-    Ok((loops.into_values().collect(), shape))
+    labelled.push(written);
+    let axes = labelled.iter().map(|labels| labels.iter().map(|label| loops[label]).collect()).collect();
+    Ok(Einsum { subscripts: loops.into_values().collect(), axes })
 }

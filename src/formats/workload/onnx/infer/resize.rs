@@ -14,7 +14,8 @@ fn listed_or_all(axes: Option<Vec<i128>>, rank: usize) -> Result<Vec<usize>, Err
 pub(super) fn pad(call: &Call) -> Result<Value, Error> {
     let input = call.input(0)?;
     let axes = listed_or_all(call.list("axes", 3)?, input.rank())?;
-    let pads = counted(call.required_list("pads", 1)?, "pads", 2 * axes.len())?;
+    let name = if call.attribute("paddings").is_some() { "paddings" } else { "pads" };
+    let pads = counted(call.required_list(name, 1)?, name, 2 * axes.len())?;
     let mut shape = input.shape.clone();
     for (position, &axis) in axes.iter().enumerate() {
         shape[axis] = length(i128::from(shape[axis]) + pads[position] + pads[axes.len() + position])?;
@@ -33,14 +34,14 @@ pub(super) fn resize(call: &Call) -> Result<Value, Error> {
     let after = if is_given(3) {
         let sizes = counted(call.numbers(3)?.to_vec(), "sizes", axes.len())?;
         let scales = sizes.iter().zip(&before).map(|(after, before)| after / before);
-        let common = match call.text("keep_aspect_ratio_policy") {
-            Some("not_larger") => scales.reduce(f64::min),
-            Some("not_smaller") => scales.reduce(f64::max),
+        let common = match call.text("keep_aspect_ratio_policy")? {
+            "not_larger" => scales.reduce(f64::min),
+            "not_smaller" => scales.reduce(f64::max),
             _ => None,
         };
         common.map_or(sizes, |scale| before.iter().map(|length| (length * scale).round()).collect())
     } else {
-        let scales = match call.node.attribute("scales") {
+        let scales = match call.attribute("scales") {
             Some(attribute) => attribute.floats.iter().map(|&scale| scale.into()).collect(),
             // Version 11 put a region of interest before the scales.
             None if is_given(2) => call.numbers(2)?.to_vec(),

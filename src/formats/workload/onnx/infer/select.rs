@@ -69,6 +69,23 @@ pub(super) fn gather(call: &Call) -> Result<Value, Error> {
     }))
 }
 
+/// `GatherBlockQuantized`.
+pub(super) fn gather_quantized(call: &Call) -> Result<Value, Error> {
+    let (table, indices) = (unpacked_table(call)?, call.input(1)?);
+    let axis = axis_of(call.int("gather_axis").unwrap_or(0), table.len())?;
+    Ok(call.input(2)?.like([&table[..axis], &indices.shape[..], &table[axis + 1..]].concat()))
+}
+
+/// The shape of a `GatherBlockQuantized`'s table in elements. Bytes hold several, along the last axis.
+pub(crate) fn unpacked_table(call: &Call) -> Result<Vec<u64>, Error> {
+    let table = call.ranked(0, 1)?;
+    let mut shape = table.shape.clone();
+    if table.element == Element::UINT8 {
+        shape[table.rank() - 1] *= 8 / length(call.int("bits").unwrap_or(4))?.clamp(1, 8);
+    }
+    Ok(shape)
+}
+
 pub(super) fn gather_nd(call: &Call) -> Result<Value, Error> {
     let (input, indices) = (call.input(0)?, call.ranked(1, 1)?);
     let (outer, depth) = indices.shape.split_at(indices.rank() - 1);
@@ -79,8 +96,7 @@ pub(super) fn gather_nd(call: &Call) -> Result<Value, Error> {
 
 pub(super) fn one_hot(call: &Call) -> Result<Value, Error> {
     let mut shape = call.input(0)?.shape.clone();
-    let depth = call.integers(1)?.first().copied().ok_or_else(|| missing("depth"))?;
-    shape.insert(call.axis(-1, shape.len() + 1)?, length(depth)?);
+    shape.insert(call.axis(-1, shape.len() + 1)?, length(call.integer(1)?)?);
     Ok(call.input(2)?.like(shape))
 }
 

@@ -39,7 +39,7 @@ pub(crate) fn axes(call: &Call, input: &[u64], weight: Option<&[u64]>) -> Result
     let (strides, dilations) = (listed("strides", rank, 1)?, listed("dilations", rank, 1)?);
     let (pads, extra) = (listed("pads", 2 * rank, 0)?, listed("output_padding", rank, 0)?);
     let asked = call.ints("output_shape").unwrap_or_default();
-    let auto_pad = call.text("auto_pad").unwrap_or_default();
+    let auto_pad = call.text("auto_pad")?;
     let axis = |axis: usize| {
         let (size, stride, dilation) = (i128::from(input[axis]), strides[axis], dilations[axis]);
         let reach = dilation * (kernel[axis] - 1) + 1;
@@ -59,7 +59,7 @@ pub(crate) fn axes(call: &Call, input: &[u64], weight: Option<&[u64]>) -> Result
                 None if auto_pad.starts_with("SAME") => size * stride,
                 None => stride * (size - 1) + extra[axis] + reach - before - after,
             }
-        } else if call.flag("ceil_mode") {
+        } else if call.flag("ceil_mode") && auto_pad != "VALID" {
             // A last window that would start in the padding is dropped.
             let steps = div_ceil(room, stride);
             steps + i128::from(steps * stride < size + before)
@@ -82,8 +82,12 @@ pub(crate) fn axes(call: &Call, input: &[u64], weight: Option<&[u64]>) -> Result
 }
 
 /// Where the spatial axes lie in a tensor of three or more axes.
-fn spatial(call: &Call, input: &Value) -> std::ops::Range<usize> {
-    if call.flag("channels_last") { 1..input.rank() - 1 } else { 2..input.rank() }
+pub(crate) fn spatial(call: &Call, input: &Value) -> std::ops::Range<usize> {
+    if has_channels_last(call) { 1..input.rank() - 1 } else { 2..input.rank() }
+}
+
+pub(crate) fn has_channels_last(call: &Call) -> bool {
+    call.flag("channels_last") || call.kind().starts_with("Nhwc")
 }
 
 pub(super) fn pool(call: &Call) -> Result<Value, Error> {

@@ -4,17 +4,7 @@ use tileplan::ErrorKind;
 use tileplan::workload::Settings;
 
 use crate::common::mutations;
-use crate::onnx_text::{assert_mentions, field, graph, model, node, read, read_bytes};
-
-/// Multi-head attention as PyTorch exports it, with its arithmetic on shapes.
-pub const ATTENTION: &str = "
-    input x [batch,tokens,32]; weight w [32,32]; int zero 0; int one 1; int two 2; int four 4; ints heads [4]
-    q = MatMul x w
-    s = Shape q; b = Gather s zero; t = Gather s one; c = Gather s two; d = Div c four
-    b1 = Unsqueeze b axes=[0]; t1 = Unsqueeze t axes=[0]; d1 = Unsqueeze d axes=[0]
-    split = Concat b1 t1 heads d1 axis=0
-    r = Reshape q split; left = Transpose r perm=[0,2,1,3]; right = Transpose r perm=[0,2,3,1]
-    scores = MatMul left right; y = Softmax scores axis=-1; output y";
+use crate::onnx_text::{ATTENTION, assert_mentions, field, graph, model, node, read, read_bytes};
 
 #[test]
 fn each_operator_gives_the_shape_that_the_standard_defines() {
@@ -77,11 +67,11 @@ fn each_operator_gives_the_shape_that_the_standard_defines() {
 }
 
 #[test]
-fn shape_arithmetic_is_folded_and_counted() {
+fn shape_arithmetic_is_folded_and_not_counted() {
     let workload = read_bytes(&model(ATTENTION), &Settings::default().with_dim("tokens", 10)).unwrap();
     assert_eq!(workload.shape_of("y"), Some(&[1, 4, 10, 10][..]));
     assert_eq!(workload.layers.iter().map(|named| named.layer.macs()).collect::<Vec<_>>(), [10240, 3200]);
-    assert_eq!(workload.uncosted().values().sum::<usize>(), 13);
+    assert_eq!(workload.uncosted().values().sum::<usize>(), 1);
     assert!(workload.notes.iter().any(|note| note.contains("`batch` is taken as 1")), "{:?}", workload.notes);
     assert!(
         workload.notes.iter().any(|note| note.contains("I=8,W=8,O=16,O_final=8")),

@@ -5,17 +5,22 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::proto::{Dimension, ValueInfo};
-use super::value::{Element, Value};
+use super::super::call::flag;
+use super::super::proto::{Dimension, ValueInfo};
+use super::super::value::{Element, Value};
 use crate::Error;
 use crate::error::suggestion;
 
+/// The length of a language model's mask, as Optimum and ONNX Runtime's model builder name it.
+const TOTAL: &str = "total_sequence_length";
+const TOTAL_FORMULA: &str = "past_sequence_length + sequence_length";
+
 /// The length of every symbolic dimension of the network's inputs.
-pub(super) struct Symbols(BTreeMap<String, u64>);
+pub(crate) struct Symbols(BTreeMap<String, u64>);
 
 /// The name of an axis that has no length; `input:2` if the file gives it none. Exporters write an
 /// open axis as a name, as nothing, as -1 or as 0.
-fn symbol(tensor: &str, axis: usize, dimension: &Dimension) -> Option<String> {
+pub(crate) fn symbol(tensor: &str, axis: usize, dimension: &Dimension) -> Option<String> {
     match (dimension.dim_value, dimension.dim_param.trim()) {
         (Some(1..), _) => None,
         (Some(0), _) if axis > 0 => None,
@@ -28,10 +33,16 @@ fn mentions(name: &str, words: &[&str]) -> bool {
     words.iter().any(|word| name.to_lowercase().contains(word))
 }
 
+/// A name such as `past + 1`, if all of its terms are known.
+fn sum(formula: &str, lengths: &BTreeMap<String, u64>) -> Option<u64> {
+    let term = |term: &str| lengths.get(term.trim()).copied().or_else(|| term.trim().parse().ok());
+    formula.split('+').try_fold(0, |sum: u64, next| sum.checked_add(term(next)?))
+}
+
 impl Symbols {
     /// A batch that `given` leaves open is 1. It is a dimension that is called so, or else one
     /// that is only ever an input's first axis and is not called a length.
-    pub(super) fn bind(
+    pub(crate) fn bind(
         inputs: &[&ValueInfo],
         declared: &[&ValueInfo],
         given: &BTreeMap<String, u64>,
@@ -57,20 +68,42 @@ impl Symbols {
         let is_batch = |name: &String| {
             mentions(name, &["batch"]) || (is_always_first[name] && !mentions(name, &["seq", "len", "time"]))
         };
-        let open = is_always_first.keys().filter(|name| !given.contains_key(*name));
+        let mut lengths = given.clone();
+        for name in is_always_first.keys().filter(|name| !given.contains_key(*name)) {
+            let formula = if name == TOTAL { TOTAL_FORMULA } else { name };
+            if let Some(length) = sum(formula, given) {
+                notes.extend(
+                    (name == TOTAL).then(|| format!("`{TOTAL}` is taken as {TOTAL_FORMULA}, {length}")),
+                );
+                lengths.insert(name.clone(), length);
+            }
+        }
+        // A sum of dimensions that are open too needs no length of its own.
+        let follows = |name: &String| {
+            let terms =
+                if name == TOTAL { TOTAL_FORMULA } else { name }.split('+').map(str::trim).collect_vec();
+            let is_length =
+                |term: &str| is_always_first.get(term).is_some_and(|_| !is_batch(&term.to_string()));
+            terms.len() > 1 && terms.iter().all(|term| is_length(term) || term.parse::<u64>().is_ok())
+        };
+        let open = is_always_first.keys().filter(|name| !lengths.contains_key(*name) && !follows(name));
         let (batches, others): (Vec<_>, Vec<_>) = open.partition(|name| is_batch(name));
         if !others.is_empty() {
-            let flags = others.iter().map(|name| flag(name)).join(" ");
+            let flags = others.iter().map(|name| flag("--dim", name, "N")).join(" ");
             return Err(Error::usage(format_args!(
                 "the inputs have symbolic dimensions; give each a length: {flags}"
             )));
         }
-        let mut lengths = given.clone();
         for name in batches {
-            notes.push(format!("the batch dimension `{name}` is taken as 1; change it with {}", flag(name)));
+            let flag = flag("--dim", name, "N");
+            notes.push(format!("the batch dimension `{name}` is taken as 1; change it with {flag}"));
             lengths.insert(name.clone(), 1);
         }
         Ok(Self(lengths))
+    }
+
+    pub(super) fn length(&self, name: &str) -> Option<u64> {
+        self.0.get(name).copied()
     }
 
     /// The declared type, if it fixes every axis.
@@ -83,10 +116,4 @@ impl Symbols {
         let shape: Vec<u64> = axes.iter().enumerate().map(length).collect::<Option<_>>()?;
         Some(Value::new(Element(element), shape).within_limits())
     }
-}
-
-/// As it must be typed in a shell.
-fn flag(name: &str) -> String {
-    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_-.:/".contains(c));
-    if is_plain { format!("--dim {name}=N") } else { format!("--dim '{name}=N'") }
 }

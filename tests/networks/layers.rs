@@ -5,10 +5,10 @@ use serde_json::json;
 use tileplan::workload::{Layer, Settings, Workload};
 
 use crate::common::{Scratch, records, shared};
-use crate::onnx_text::{model, read, read_bytes};
+use crate::onnx_text::{assert_mentions, field, graph, model, node, read, read_bytes};
 
 /// Such as `C8 D4 K2: O[D,K] I[D,C] W[C,K]`.
-fn nest(layer: &Layer) -> String {
+pub fn nest(layer: &Layer) -> String {
     let dims = layer.dims.iter().map(|dim| format!("{}{}", dim.name, dim.size)).join(" ");
     let operands =
         layer.operands.iter().map(|operand| format!("{}[{}]", operand.name, operand.indices.join(",")));
@@ -85,6 +85,27 @@ fn every_kind_of_product_has_its_nest() {
             "input x [3,1,4,8]; input w [5,8,2]; y = MatMul x w",
             "C8 D4 K2 B3 H5: O[B,H,D,K] I[B,D,C] W[H,C,K]",
         ),
+        (
+            "input q [64,4,16]; input k [32,4,16]; y = FusedMatMul q k transB=1 transBatchA=1 transBatchB=1",
+            "C16 D64 K32 B4: O[B,D,K] I[B,D,C] W[B,C,K]",
+        ),
+        (
+            "input q [16,2,3,5]; input k [2,3,16,7]; y = FusedMatMul q k transA=1 transBatchA=1",
+            "C16 D5 K7 B2 H3: O[B,H,D,K] I[B,H,D,C] W[B,H,C,K]",
+        ),
+        (
+            "input x [1,9,2] 2; weight s []; weight w [4,2,3] 3; y = QLinearConv x s s w s s s s channels_last=1",
+            "B1 K4 G1 OX7 C2 FX3: O[B,G,K,OX] W[G,K,C,FX] I[B,G,C,IX]",
+        ),
+        (
+            "input x [1,9,2]; weight w [4,3,2]; y = NhwcConv x w",
+            "B1 K4 G1 OX7 C2 FX3: O[B,G,K,OX] W[G,K,C,FX] I[B,G,C,IX]",
+        ),
+        ("input x [4,8]; sparse w [8,2]; y = MatMul x w", "C8 D4 K2: O[D,K] I[D,C] W[C,K]"),
+        (
+            "input x [1,32]; weight a [32,4]; weight b [4,32]; d = MatMul a b; w = Add d d; y = MatMul x w",
+            "C32 D1 K32: O[D,K] I[D,C] W[C,K]",
+        ),
         ("input x [8]; weight w [8,2]; y = MatMul x w", "C8 D1 K2: O[D,K] I[D,C] W[C,K]"),
         ("input x [3,4,8]; weight w [8]; y = MatMul x w", "C8 D4 K1 B3: O[B,D,K] I[B,D,C] W[C,K]"),
         ("weight w [2,8]; input x [3,8,4]; y = MatMul w x", "C8 D4 K2 B3: O[B,K,D] I[B,C,D] W[K,C]"),
@@ -129,4 +150,45 @@ fn widths_come_from_attributes_and_then_from_the_user() {
     for bad in ["W", "W=0", "W=x", "X=8", "W=4,W=8", "O=99999"] {
         assert!(bad.parse::<tileplan::workload::Precision>().is_err(), "{bad}");
     }
+}
+
+#[test]
+fn a_width_attribute_is_one_whole_number() {
+    let text = |width: &str| format!("input x [4,32]; weight w [32,32]; y = MatMul x w weight_size={width}");
+    for four in ["4", "4.0", "[4]"] {
+        assert_eq!(only_layer(&text(four)).operands[2].bits, 4, "{four}");
+    }
+    for bad in ["4.5", "[4,8]", "four", "-4", "[]", "9999"] {
+        assert_mentions(&read_bytes(&model(&text(bad)), &Settings::default()).unwrap_err(), &["weight_size"]);
+    }
+}
+
+#[test]
+fn a_recurrence_has_one_product_for_its_input_and_one_for_each_step() {
+    for (call, gates, [w, r]) in [
+        ("LSTM x w r", 4, ["[2,64,8]", "[2,64,16]"]),
+        ("GRU x w r", 3, ["[2,48,8]", "[2,48,16]"]),
+        ("RNN x w r", 1, ["[2,16,8]", "[2,16,16]"]),
+        ("DynamicQuantizeLSTM x w r", 4, ["[2,8,64] 3", "[2,16,64] 3"]),
+        ("LSTM by_batch w r layout=1", 4, ["[2,64,8]", "[2,64,16]"]),
+    ] {
+        let inputs = "input x [50,3,8]; input by_batch [3,50,8]";
+        let workload = read(&format!("{inputs}; weight w {w}; weight r {r}; y h = {call}"));
+        assert_eq!(workload.macs(), 2 * 50 * 3 * gates * 16 * (8 + 16), "{call}");
+        let runs = workload.layers.iter().map(|named| (named.name.as_str(), named.repeats())).collect_vec();
+        assert_eq!(runs, [("y/input", 1), ("y/state", 50), ("y/reverse_input", 1), ("y/reverse_state", 50)]);
+    }
+}
+
+#[test]
+fn a_numbered_node_is_named_after_its_module() {
+    let modules = "['', 'encoder', 'encoder.0.query', 'linear']";
+    let property = field(9, [field(1, "pkg.torch.onnx.name_scopes"), field(2, modules)].concat());
+    let recorded = ["node_MatMul_1 = MatMul x w", "node_MatMul_2 = MatMul x w", "own = MatMul x w"];
+    let nodes = recorded.map(|statement| field(1, [node(statement), property.clone()].concat())).concat();
+    let rest =
+        graph("input x [4,4]; weight w [4,4]; weight head.weight [4,4]; node_Gemm_3 = Gemm x head.weight");
+    let workload = read_bytes(&field(7, [nodes, rest].concat()), &Settings::default()).unwrap();
+    let names = workload.layers.iter().map(|named| &named.name).collect_vec();
+    assert_eq!(names, ["encoder.0.query", "encoder.0.query@2", "own", "head"]);
 }
