@@ -9,7 +9,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use crate::outcome::Stop;
-use crate::{Interrupt, Options, ProgressSink};
+use crate::{Interrupt, Options, ProgressSink, table_memory};
 
 /// Longer limits mean "no limit", and would overflow an `Instant`.
 const LONGEST_TIME_LIMIT: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
@@ -55,7 +55,7 @@ impl Budget {
         Self {
             deadline: Instant::now() + options.time_limit.min(LONGEST_TIME_LIMIT),
             work: Work::new(options.work_limit.unwrap_or(u64::MAX), None),
-            threads: options.threads.clamp(1, MOST_THREADS),
+            threads: options.threads.clamp(1, MOST_THREADS).min(table_memory::most_threads()),
             seed: options.seed,
             switched_off: options.without.as_slice().into(),
             interrupt: options.interrupt.clone(),

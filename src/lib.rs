@@ -30,6 +30,7 @@ mod names;
 mod options;
 mod outcome;
 mod report;
+mod table_memory;
 mod tolerance;
 
 pub use bandwidth::Bandwidth;

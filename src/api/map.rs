@@ -1,5 +1,6 @@
 //! `tileplan map`.
 
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command::{Command, Job, Json, Report};
 use super::format::Format;
+use super::hardware::HardwareSettings;
 use super::stored;
 use super::workload::{WorkloadSettings, select_layers};
 use crate::budget::Budget;
@@ -16,17 +18,19 @@ use crate::driver::stored::{StoredLayers, verify_figures};
 use crate::formats::document;
 use crate::formats::input::Input;
 use crate::formats::map::plans::{self, GivenPlan};
-use crate::formats::map::write_mapping;
-use crate::formats::number;
+use crate::formats::map::written_mapping::write_mapping;
 use crate::map::network::{Network, Totals};
-use crate::map::{self, Hardware, Mapping, Objective, Plan, Problem, Spatial};
-use crate::report::{self, Medium, Page, Picture};
-use crate::workload::Workload;
-use crate::{Engine, Error, Layers, Planner, Summary, milp};
+use crate::map::{self, MapSettings, Mapping, Objective, Plan, Problem, Spatial, slack};
+use crate::report::{self, Medium, Page, Picture, figure};
+use crate::workload::{NamedLayer, Workload};
+use crate::{Engine, Error, Layers, Planner, Status, Summary, milp};
+
+/// Of the budget under `--slack`, for the fastest plans.
+const FASTEST_SHARE: f64 = 0.5;
 
 /// Choose each layer's loop order and memory allocation
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[serde(default, rename_all = "kebab-case")]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct MapRequest {
     /// An ONNX file, ZigZag's workload YAML, or a built-in workload
@@ -43,8 +47,11 @@ pub struct MapRequest {
     /// What to minimise
     #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true, default_value_t))]
     pub objective: Objective,
+    /// Find each layer's least energy within this many percent of its least latency
+    #[cfg_attr(feature = "cli", arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true))]
+    pub slack: Option<f64>,
     /// Keep every port busy for at most this many cycles in each layer
-    #[cfg_attr(feature = "cli", arg(long, value_name = "N", value_parser = number::whole))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", value_parser = crate::formats::number::whole))]
     pub max_port_cycles: Option<u64>,
     /// For --engine loma: merge prime factors until this many are left [default: 6]
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
@@ -58,10 +65,23 @@ pub struct MapRequest {
     /// Keep the energy, latency and utilization of each of LOMA's orderings, for [`Format::Orderings`]
     #[cfg_attr(feature = "cli", arg(skip))]
     pub orderings: bool,
+    /// How layers are timed, and which mappings are searched
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub settings: MapSettings,
+    /// Changes to the hardware
+    #[serde(flatten)]
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub edits: HardwareSettings,
     /// How to read a network
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub reading: WorkloadSettings,
+}
+
+#[cfg(feature = "cli")]
+fn percent(text: &str) -> Result<f64, Error> {
+    crate::formats::number::real(text.trim().trim_end_matches('%'))
 }
 
 impl Command for MapRequest {
@@ -76,10 +96,9 @@ impl Command for MapRequest {
         let (stored, figures): (StoredLayers<Problem>, Figures) =
             (document::json(text)?, document::json(text)?);
         let verified = stored.verify(Total::Sum).and_then(|layers| {
-            figures
-                .metrics
-                .iter()
-                .try_for_each(|totals| verify_figures("metrics", totals, &Totals::of(&layers)))
+            let runs = stored.layers.iter().map(|layer| layer.summary.runs());
+            let checked = || Totals::of(layers.iter().zip(runs.clone()));
+            figures.metrics.iter().try_for_each(|totals| verify_figures("metrics", totals, &checked()))
         });
         Ok(verified.map(|()| stored.summary))
     }
@@ -106,6 +125,17 @@ impl Command for MapRequest {
         if self.lpf_limit == Some(0) {
             return Err(Error::usage("--lpf-limit must be 1 or more"));
         }
+        if self.slack.is_some_and(|percent| !(0.0..=1e6).contains(&percent)) {
+            return Err(Error::usage("--slack must be a percentage from 0 to 1000000"));
+        }
+        if self.slack.is_some() && !matches!(self.objective, Objective::Latency | Objective::Energy) {
+            return Err(Error::usage(
+                "--slack minimises energy near the least latency; leave out --objective",
+            ));
+        }
+        if self.slack.is_some() && (self.evaluate.is_some() || self.orderings) {
+            return Err(Error::usage("--slack cannot be used with --evaluate or --orderings"));
+        }
         if self.orderings && self.evaluate.is_some() {
             return Err(Error::usage("--evaluate cannot be used with --orderings"));
         }
@@ -118,17 +148,18 @@ impl Command for MapRequest {
 
     fn load(&self) -> Result<Box<dyn Job>, Error> {
         let mut workload = self.reading.load(&self.workload)?;
-        let hardware = Hardware::load(&self.hardware)?;
+        let hardware = self.edits.load(&self.hardware)?;
         let mapping = self.mapping.as_ref().map(Mapping::load).transpose()?.unwrap_or_default();
         let mut notes = workload.notes.clone();
-        notes.extend(
-            workload.uncosted_note().into_iter().chain(mapping.unused_requests(&workload.layers, &hardware)),
-        );
+        let (mapping, file_notes) = mapping.for_network(&workload.layers, &hardware);
+        notes.extend(workload.uncosted_note().into_iter().chain(file_notes));
         select_layers(&mut workload, &self.layer, &self.workload)?;
         let mut problems = Problem::for_layers(&workload.layers, &hardware, &mapping)?;
         for (_, problem) in &mut problems {
-            (problem.objective, problem.spatial, problem.max_port_cycles) =
-                (self.objective, self.spatial, self.max_port_cycles);
+            self.settings.apply(problem)?;
+            problem.objective = if self.slack.is_some() { Objective::Latency } else { self.objective };
+            problem.spatial = self.spatial;
+            problem.max_port_cycles = self.max_port_cycles;
             problem.lpf_limit = self.lpf_limit.unwrap_or(problem.lpf_limit);
             problem.keeps_orderings = self.orderings;
         }
@@ -140,6 +171,8 @@ impl Command for MapRequest {
             title: format!("{} on {}", workload.name, hardware.name()),
             given: given.transpose()?,
             has_lpf_limit: self.lpf_limit.is_some(),
+            slack: self.slack,
+            model_note: OnceLock::new(),
             workload,
             problems,
             notes,
@@ -220,7 +253,78 @@ struct MapJob {
     problems: Vec<(String, Problem)>,
     given: Option<Given>,
     has_lpf_limit: bool,
+    slack: Option<f64>,
     notes: Vec<String>,
+    /// What the integer model lacks, once it has been asked for.
+    model_note: OnceLock<&'static str>,
+}
+
+impl MapJob {
+    /// How often each layer runs.
+    fn repeats(&self) -> Vec<u64> {
+        // `--evaluate` may have dropped some layers.
+        let mut layers = self.workload.layers.iter();
+        let runs = |(name, _): &(String, Problem)| {
+            layers.find(|layer| &layer.name == name).map_or(1, NamedLayer::repeats)
+        };
+        self.problems.iter().map(runs).collect()
+    }
+
+    fn solve(&self, engine: Engine, budget: &Budget) -> Result<Layers<Problem>, Error> {
+        let mapped = match &self.given {
+            Some(given) => given.evaluate(&self.problems, budget)?,
+            None => solve_layers(self.problems.clone(), Total::Sum, engine, budget)?,
+        };
+        Ok(mapped.with_repeats(self.repeats(), Total::Sum))
+    }
+
+    fn solve_with_slack(
+        &self,
+        percent: f64,
+        engine: Engine,
+        budget: &Budget,
+    ) -> Result<Layers<Problem>, Error> {
+        let fastest = self.solve(engine, &budget.with_time_cap(budget.time_left().mul_f64(FASTEST_SHARE)))?;
+        let totals = Totals::of_outcomes(&fastest.layers);
+        let (Some(totals), Some(frugal)) = (totals, slack::solve(&fastest, percent, engine, budget)?) else {
+            return Ok(fastest);
+        };
+        let mut frugal = frugal.with_repeats(self.repeats(), Total::Sum);
+        frugal.summary.seconds += fastest.summary.seconds;
+        frugal.summary.work += fastest.summary.work;
+        let least = if fastest.summary.status == Status::Optimal {
+            "least latency"
+        } else {
+            "least latency found, which is not proved"
+        };
+        frugal.summary.notes.push(format!(
+            "each layer is within {percent}% of its {least}; the fastest plans take {} cycles and {} pJ",
+            figure::real(totals.latency),
+            figure::real(totals.energy)
+        ));
+        Ok(frugal)
+    }
+
+    /// Says so if a little slack would save much energy.
+    fn slack_note(
+        &self,
+        fastest: &Layers<Problem>,
+        engine: Engine,
+        budget: &Budget,
+    ) -> Result<Option<String>, Error> {
+        let is_fastest = self.given.is_none()
+            && self.problems.iter().all(|(_, problem)| problem.objective == Objective::Latency);
+        if !is_fastest || !matches!(engine, Engine::Auto | Engine::Search | Engine::Milp) {
+            return Ok(None);
+        }
+        Ok(slack::hint(fastest, budget)?.map(|[before, after]| {
+            let (percent, saving) = (slack::HINTED_PERCENT, figure::percent(1.0 - after / before));
+            format!(
+                "--slack {percent} takes {saving} less energy, {} pJ, for at most {percent}% more cycles",
+                figure::real(after)
+            )
+        }))
+    }
 }
 
 impl Job for MapJob {
@@ -234,30 +338,46 @@ impl Job for MapJob {
                 "--orderings saves the orderings of --engine loma; leave out the other engine",
             ));
         }
-        let mut mapped = match &self.given {
-            Some(given) => given.evaluate(&self.problems, budget)?,
-            None => solve_layers(self.problems.clone(), Total::Sum, engine, budget)?,
+        let mut mapped = match self.slack {
+            Some(percent) => self.solve_with_slack(percent, engine, budget)?,
+            None => self.solve(engine, budget)?,
         };
-        mapped.summary.notes.clone_from(&self.notes);
+        let slack_note = if self.slack.is_none() { self.slack_note(&mapped, engine, budget)? } else { None };
+        mapped.summary.notes.splice(0..0, self.notes.iter().cloned());
+        mapped
+            .summary
+            .notes
+            .extend(slack_note.into_iter().chain(self.model_note.get().map(|&note| note.into())));
         if self.has_lpf_limit && engine == Engine::Auto {
             mapped.summary.notes.push(
                 "--lpf-limit applies only to --engine loma; the other engines take all prime factors".into(),
             );
         }
-        let metrics = Totals::of(mapped.layers.iter().map(|layer| &layer.metrics));
+        let metrics = Totals::of_outcomes(&mapped.layers);
         Ok(Box::new(MapReport {
             title: self.title.clone(),
+            layers: self.workload.layers.clone(),
             network: Network { mapped, metrics, uncosted: self.workload.uncosted() },
         }))
     }
 
     fn integer_model(&self, budget: &Budget) -> Result<milp::Model, Error> {
-        map::network_model(&self.problems, budget)
+        let mut problems = self.problems.clone();
+        if let Some(percent) = self.slack {
+            let fastest = self.solve(Engine::Search, &budget.part(FASTEST_SHARE))?;
+            problems = slack::problems(&fastest, percent).unwrap_or(problems);
+        }
+        if let Some(note) = problems.iter().find_map(|(_, problem)| map::model_note(problem)) {
+            self.model_note.get_or_init(|| note);
+        }
+        map::repeated_network_model(&problems, &self.repeats(), budget)
     }
 }
 
 struct MapReport {
     title: String,
+    /// As they were read.
+    layers: Vec<NamedLayer>,
     network: Network,
 }
 
@@ -286,7 +406,7 @@ impl Report for MapReport {
         let layers = &self.network.mapped.layers;
         match format {
             Format::Orderings => plans::write_orderings(layers).map(Some),
-            Format::Mapping => Ok(write_mapping(layers)),
+            Format::Mapping => Ok(write_mapping(layers, &self.layers)),
             _ => Ok(plans::write_plans(layers)),
         }
     }

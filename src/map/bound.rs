@@ -1,209 +1,370 @@
-//! Bounds and conflicts that need no search.
+//! Bounds that need no search: each link moves each element at least once.
 
 use itertools::{Itertools, iproduct};
 
-use super::factors::divisors;
-use super::model::{End, LinkId, Loop, MOST_LINKS, Nest, Tile, Unrolling};
-use super::problem::{Objective, Problem, Spatial};
-use super::space;
-use crate::driver::run::Run;
-use crate::workload::Layer;
-use crate::{BoundBy, Cost};
+use super::hardware::Direction;
+use super::model::factors::divisors;
+use super::model::nest::{End, Flow, Nest, PortId};
+use super::model::plain::may_need_fallback;
+use super::model::shape::Shape;
+use super::model::spatial::listed_unrollings;
+use super::model::tile::{Dims, LinkId, Loop, Tile};
+use super::model::unrolling::Unrolling;
+use super::model::variant::{Memories, Variant, greatest_sizes, skip_choices, skippable};
+use super::problem::{MOST_MACS, Objective, Problem, Spatial, Timing};
+use super::tolerance;
+use crate::workload::{DimId, Layer, Relevance};
+use crate::{Bandwidth, Cost};
 
-/// Covers the rounding of sums that are added up in another order.
-const ROUNDING: f64 = 1.0 - 1e-12;
 const MOST_WINDOW_TILES: usize = 4096;
 
 /// Energy with latency or, for that objective, with the roofline.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Point {
-    pub(super) energy: f64,
-    pub(super) time: f64,
+pub(crate) struct Point {
+    pub(crate) energy: f64,
+    pub(crate) time: f64,
 }
 
 impl Point {
-    /// Two bounds as one.
-    pub(super) fn raised_to(self, other: Self) -> Self {
+    /// The bound of a set with no valid mapping.
+    pub(crate) const INFINITE: Self = Self { energy: f64::INFINITY, time: f64::INFINITY };
+
+    /// Two bounds on one set as one.
+    pub(crate) fn raised_to(self, other: Self) -> Self {
         Self { energy: self.energy.max(other.energy), time: self.time.max(other.time) }
+    }
+
+    /// The bounds on two sets as one on their union.
+    pub(crate) fn lowered_to(self, other: Self) -> Self {
+        Self { energy: self.energy.min(other.energy), time: self.time.min(other.time) }
     }
 }
 
 /// A bound in the objective's kind of number.
-pub(super) fn as_cost(problem: &Problem, bound: f64) -> Cost {
-    if problem.objective == Objective::Roofline {
+pub(crate) fn as_cost(problem: &Problem, bound: f64) -> Cost {
+    if problem.objective == Objective::Roofline && bound.is_finite() {
         Cost::Whole(bound.ceil() as u64)
     } else {
         Cost::Real(bound)
     }
 }
 
-pub(super) fn prepare(run: &Run<Problem>) {
-    let problem = run.problem();
-    let floor = space_floor(problem);
-    run.raise_bound(as_cost(problem, problem.objective.of(floor.energy, floor.time)), BoundBy::Formula);
-    let mut conflicts = smallest_nests(problem).map(|nest| overfull_memory(&nest));
-    if let Some(Some(reason)) = conflicts.next().filter(|_| conflicts.all(|conflict| conflict.is_some())) {
-        run.prove_infeasible(reason, BoundBy::Formula);
+/// Holds for the whole search space.
+pub(crate) fn of_space(problem: &Problem) -> Point {
+    let mut bound = Point::INFINITE;
+    if problem.spatial != Spatial::Given || may_need_fallback(problem) {
+        bound = of_searched_unrollings(problem);
     }
+    for unrolling in listed_unrollings(problem) {
+        bound = bound.lowered_to(of_unrolling(problem, &unrolling, Dims::ALL));
+    }
+    bound
 }
 
-/// The given unrollings and, under a search, none at all, which needs least of every memory.
-fn smallest_nests(problem: &Problem) -> impl Iterator<Item = Nest<'_>> {
-    let none = (problem.spatial == Spatial::Search).then(Unrolling::default);
-    none.into_iter().chain(space::given_unrollings(problem)).map(|unrolling| Nest::new(problem, unrolling))
+/// Holds for an unrolling with any padding and bypass. It may leave the dimensions `fractional`
+/// unpadded although it does not divide them.
+pub(crate) fn of_unrolling(problem: &Problem, unrolling: &Unrolling, fractional: Dims) -> Point {
+    let bound = |start: Paddings| Formula::new(problem, unrolling, start).bound([None; 3]);
+    Paddings::all(problem, unrolling, fractional)
+        .into_iter()
+        .map(bound)
+        .fold(Point::INFINITE, Point::lowered_to)
 }
 
-/// Holds for every case.
-pub(super) fn space_floor(problem: &Problem) -> Point {
-    let macs = problem.layer.macs();
-    let ideal = Point {
-        energy: macs as f64 * problem.hardware.mac_energy,
-        time: macs.div_ceil(problem.hardware.multipliers()) as f64,
-    };
-    let floors = space::given_unrollings(problem).map(|unrolling| floor(&Nest::new(problem, unrolling)));
-    let least = floors.reduce(|a, b| Point { energy: a.energy.min(b.energy), time: a.time.min(b.time) });
-    least.filter(|_| problem.spatial == Spatial::Given).unwrap_or(ideal)
-}
-
-/// Holds for every tiling of the nest: each link moves each element at least once.
-pub(super) fn floor(nest: &Nest) -> Point {
-    let (mut energy, mut busy) = (nest.mac_energy, vec![0.0; nest.ports.len()]);
-    // The rounding of fractional tiles can go either way, so those get no share.
-    for (id, site) in nest.sites.iter().enumerate().filter(|_| nest.is_whole) {
-        let shape = &nest.shapes[site.operand];
-        let is_output = site.operand == Layer::OUTPUT;
-        let is_partial = is_output
-            && (site.exact.is_reduced_above || (site.depth == 0 && nest.reduces_outside(&Tile::EMPTY)));
-        let element_bits = if is_partial { shape.bits[1] } else { shape.bits[0].min(shape.bits[1]) };
-        let lower_bits = least_elements(nest, id) * element_bits;
-        for flow in site.flows.iter().filter(|flow| is_partial || !flow.is_return) {
-            let port = &nest.ports[flow.port.0];
-            let bits = if flow.end == End::Upper { lower_bits * site.exact.fan } else { lower_bits };
-            let words = bits / port.port.bandwidth_max * site.exact.instances[flow.end as usize];
-            energy += nest.flow_energy(flow, (words * ROUNDING - 1.0).max(0.0));
-            busy[flow.port.0] += port.rate.and_then(|rate| rate.cycles(bits as u64)).unwrap_or(0) as f64;
+/// Holds for every unrolling that divides the layer, or a padded one: the MACs, and one pass of
+/// each operand through its top memory.
+pub(crate) fn of_searched_unrollings(problem: &Problem) -> Point {
+    let (layer, hardware) = (&problem.layer, &*problem.hardware);
+    let mut energy = layer.macs() as f64 * hardware.mac_energy;
+    let mut port_bits = Vec::new();
+    let serves_all = |memory: usize| hardware.axes.iter().all(|axis| hardware.memories[memory].serves(axis));
+    for (operand, &kept_as) in problem.memory_operands.iter().enumerate() {
+        let chain = hardware.chain(kept_as).map(|(index, _)| index).collect_vec();
+        let Some((&top, lower)) = chain.split_last().filter(|&(&top, _)| serves_all(top)) else { continue };
+        // Where the top memory feeds an unrolled window itself, the model rounds its fan down.
+        let counts_windows =
+            lower.iter().any(|&memory| serves_all(memory) && !skippable(problem, operand).contains(&memory));
+        let memory = &hardware.memories[top];
+        let [direction, _] = Direction::of_link(operand == Layer::OUTPUT);
+        let Some(port) = memory.port_for(kept_as, direction) else { continue };
+        let bits = least_pass_bits(layer, operand, counts_windows);
+        let words = bits / memory.ports[port].bandwidth_max * (1.0 - tolerance::SUM_ORDER) - 1.0;
+        energy += words.max(0.0) * if direction.is_read() { memory.read_energy } else { memory.write_energy };
+        port_bits.push(((top, port), bits));
+    }
+    let mut time = layer.macs().div_ceil(hardware.multipliers()) as f64;
+    if time_covers_ports(problem) {
+        for &((memory, port), _) in &port_bits {
+            let bits: f64 = port_bits.iter().filter(|each| each.0 == (memory, port)).map(|each| each.1).sum();
+            let rate = Bandwidth::from_per_cycle(hardware.memories[memory].ports[port].bandwidth_max).ok();
+            time = time.max(rate.and_then(|rate| rate.cycles(bits as u64)).unwrap_or(0) as f64);
         }
     }
-    let time = match nest.problem.objective {
-        Objective::Roofline => busy.into_iter().fold(nest.cycles as f64, f64::max),
-        _ => (nest.cycles + nest.drain_cycles) as f64,
-    };
-    Point { energy: energy * ROUNDING, time }
+    Point { energy: energy * (1.0 - tolerance::SUM_ORDER), time }
 }
 
-/// The fewest elements that reach one instance of a link's lower end, over all tiles.
-fn least_elements(nest: &Nest, id: LinkId) -> f64 {
+/// The bits of a whole operand without halos, or with one element along each window.
+fn least_pass_bits(layer: &Layer, operand: usize, counts_windows: bool) -> f64 {
+    let sizes = Tile::of_layer(layer);
+    let shape = Shape::new(layer, &sizes, operand);
+    let elements = if counts_windows {
+        shape.footprint_without_halos(&shape.spread([].iter()), &sizes)
+    } else {
+        shape.relevant.iter().map(|dim| sizes.extent(dim) as f64).product()
+    };
+    elements * shape.narrowest_bits()
+}
+
+/// Whether no time is below the cycles for which a port is busy.
+fn time_covers_ports(problem: &Problem) -> bool {
+    problem.objective == Objective::Roofline || problem.timing == Timing::Buffered
+}
+
+/// Under one unrolling, some sizes of the layer and all that are larger in the `growing` dimensions.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Paddings {
+    pub(crate) sizes: Tile,
+    pub(crate) growing: Dims,
+}
+
+impl Paddings {
+    /// Disjoint sets that hold all allowed sizes, the least padded first. A size that its unrolling
+    /// does not divide is kept apart from the padded ones, which can cost less than it.
+    pub(crate) fn all(problem: &Problem, unrolling: &Unrolling, fractional: Dims) -> Vec<Self> {
+        let (sizes, greatest) = (Tile::of_layer(&problem.layer), greatest_sizes(problem));
+        let mut sets = vec![Self { sizes, growing: Dims::NONE }];
+        for dim in (0..problem.layer.dims.len()).map(DimId) {
+            let (size, unrolled) = (sizes.extent(dim), unrolling.of(dim));
+            let whole = size.next_multiple_of(unrolled);
+            let may_stay = whole > size && size > unrolled && fractional.contains(dim);
+            let padded = |mut set: Self| {
+                set.sizes.set(dim, whole);
+                if whole + unrolled <= greatest.extent(dim) {
+                    set.growing = set.growing.union(Dims::from_iter([dim]));
+                }
+                set
+            };
+            let with_padding =
+                sets.iter().copied().filter(|_| whole <= greatest.extent(dim)).map(padded).collect_vec();
+            sets.retain(|_| may_stay);
+            sets.extend(with_padding);
+        }
+        sets.retain(Self::is_within_limit);
+        sets
+    }
+
+    fn is_within_limit(&self) -> bool {
+        self.sizes.iterations() <= MOST_MACS
+    }
+
+    /// Disjoint sets that hold all of these sizes but the least.
+    pub(crate) fn larger(self, unrolling: &Unrolling, greatest: &Tile) -> Vec<Self> {
+        let (mut sets, mut growing) = (Vec::new(), self.growing);
+        for dim in self.growing.iter() {
+            let size = self.sizes.extent(dim) + unrolling.of(dim);
+            if size <= greatest.extent(dim) {
+                let mut sizes = self.sizes;
+                sizes.set(dim, size);
+                sets.push(Self { sizes, growing });
+            }
+            growing = growing.without(dim);
+        }
+        sets.retain(Self::is_within_limit);
+        sets
+    }
+}
+
+/// The least that one operand's links cost.
+#[derive(Clone)]
+struct OperandBound {
+    /// If it stays in the multipliers for as long as it can, and if it changes in every cycle.
+    energy: [f64; 2],
+    /// By port.
+    busy_cycles: Vec<f64>,
+    top_memory: usize,
+    top_bits: f64,
+}
+
+impl OperandBound {
+    fn new(nest: &Nest, operand: usize, covers_larger: bool) -> Self {
+        let shape = &nest.shapes[operand];
+        let top = &nest.sites[shape.links.end - 1];
+        let mut bound = Self {
+            energy: [0.0; 2],
+            busy_cycles: vec![0.0; nest.ports.len()],
+            top_memory: top.memory_index,
+            top_bits: top.whole_elements * shape.narrowest_bits(),
+        };
+        let stationary = shape.irrelevant.iter().filter(|_| operand != Layer::OUTPUT);
+        let fewest_reads = nest.cycles / stationary.map(|dim| nest.temporal.extent(dim)).product::<u64>();
+        bound.energy =
+            [fewest_reads, nest.cycles].map(|reads| least_energy(nest, shape.links.start, 1.0, reads));
+        bound.add_busy_cycles(nest, shape.links.start, 1.0, fewest_reads);
+        for link in shape.links.clone().skip(1) {
+            let elements = least_elements(nest, link, covers_larger);
+            let energy = least_energy(nest, link, elements, 1);
+            bound.energy = bound.energy.map(|below| below + energy);
+            bound.add_busy_cycles(nest, link, elements, 1);
+        }
+        bound
+    }
+
+    fn add_busy_cycles(&mut self, nest: &Nest, link: LinkId, elements: f64, transfers: u64) {
+        for (flow, bits) in least_bits(nest, link, elements, true) {
+            let PortId(port) = flow.port;
+            self.busy_cycles[port] += nest.port_cycles(flow.port, bits as u64) as f64 * transfers as f64;
+        }
+    }
+
+    fn lowered_to(mut self, other: &Self) -> Self {
+        self.energy = [0, 1].map(|index| self.energy[index].min(other.energy[index]));
+        self.top_bits = self.top_bits.min(other.top_bits);
+        for (own, other) in self.busy_cycles.iter_mut().zip(&other.busy_cycles) {
+            *own = own.min(*other);
+        }
+        self
+    }
+}
+
+/// The flows that a link has for certain, each with the bits of so many elements at the lower end.
+fn least_bits<'a>(
+    nest: &'a Nest,
+    link: LinkId,
+    elements: f64,
+    is_rounded: bool,
+) -> impl Iterator<Item = (&'a Flow, f64)> {
+    let site = &nest.sites[link];
+    let (shape, geometry) =
+        (&nest.shapes[site.operand], if is_rounded { &site.rounded } else { &site.exact });
+    let is_partial = site.operand == Layer::OUTPUT
+        && (geometry.is_reduced_above || (site.depth == 0 && nest.reduces_outside(&Tile::EMPTY)));
+    let lower_bits = elements * if is_partial { shape.bits[1] } else { shape.narrowest_bits() };
+    let flows = site.flows.iter().filter(move |flow| is_partial || !flow.is_return);
+    flows.map(move |flow| (flow, if flow.end == End::Upper { lower_bits * geometry.fan } else { lower_bits }))
+}
+
+fn least_energy(nest: &Nest, link: LinkId, elements: f64, transfers: u64) -> f64 {
+    let energy = |(flow, bits): (&Flow, f64)| {
+        let port = nest.ports[flow.port.0].port;
+        let accesses = (bits / port.bandwidth_min * (1.0 - tolerance::SUM_ORDER)).ceil() * transfers as f64;
+        let instances = nest.sites[link].exact.instances[flow.end as usize];
+        let words = accesses * port.bandwidth_min / port.bandwidth_max * instances;
+        // The model drops the fraction of a word.
+        nest.flow_energy(flow, (words * (1.0 - tolerance::SUM_ORDER) - 1.0).max(0.0))
+    };
+    least_bits(nest, link, elements, false).map(energy).sum()
+}
+
+/// The fewest elements that reach one instance of a link's lower end, over all tiles. No tile is
+/// smaller under a fractional unrolling than under the rounded one.
+fn least_elements(nest: &Nest, id: LinkId, covers_larger: bool) -> f64 {
     let site = &nest.sites[id];
-    let shape = &nest.shapes[site.operand];
-    if site.depth == 0 {
-        let stationary = shape.irrelevant.iter().filter(|_| site.operand != Layer::OUTPUT);
-        return (nest.cycles / stationary.map(|dim| nest.temporal.extent(dim)).product::<u64>()) as f64;
+    let (shape, spread) = (&nest.shapes[site.operand], &site.rounded.lower);
+    let divisors_of = |dims: [DimId; 2]| dims.map(|dim| divisors(nest.temporal.extent(dim)));
+    let window_divisors =
+        shape.windows.iter().filter(|_| !covers_larger).map(|window| divisors_of(window.dims)).collect_vec();
+    if covers_larger
+        || window_divisors.iter().any(|[positions, taps]| positions.len() * taps.len() > MOST_WINDOW_TILES)
+    {
+        return shape.footprint_without_halos(spread, &nest.temporal);
     }
     // The windows are independent. A part of one can be cheaper than the whole, whose span also
     // counts the gaps between dilated taps.
-    let whole = shape.footprint(&site.exact.lower, &nest.temporal);
-    let saving = |dims: [_; 2]| {
-        let [positions, taps] = dims.map(|dim| divisors(nest.temporal.extent(dim)));
-        if positions.len() * taps.len() > MOST_WINDOW_TILES {
-            return 0.0;
-        }
-        let relative = |(outer_positions, outer_taps): (&u64, &u64)| {
+    let whole = shape.footprint(spread, &nest.temporal);
+    let mut elements = whole;
+    for (window, [positions, taps]) in shape.windows.iter().zip(&window_divisors) {
+        let relative = |(&outer_positions, &outer_taps): (&u64, &u64)| {
             let mut tile = nest.temporal;
-            tile.shrink(Loop { dim: dims[0], size: *outer_positions });
-            tile.shrink(Loop { dim: dims[1], size: *outer_taps });
-            shape.footprint(&site.exact.lower, &tile) * (outer_positions * outer_taps) as f64 / whole
+            tile.shrink(Loop { dim: window.dims[0], size: outer_positions });
+            tile.shrink(Loop { dim: window.dims[1], size: outer_taps });
+            shape.footprint(spread, &tile) * (outer_positions * outer_taps) as f64 / whole
         };
-        iproduct!(&positions, &taps).map(relative).fold(1.0, f64::min)
+        elements *= iproduct!(positions, taps).map(relative).fold(1.0, f64::min);
+    }
+    elements
+}
+
+/// The nests that show each of an operand's choices of skipped memories: the n-th has the n-th
+/// choice of every operand that has so many.
+pub(crate) fn nests_by_choice<'a>(
+    problem: &'a Problem,
+    unrolling: &Unrolling,
+    sizes: Tile,
+    choices: &[Vec<Memories>; 3],
+) -> Vec<Nest<'a>> {
+    let nest = |index: usize| {
+        let skipped = choices.each_ref().map(|own| own.get(index).copied().unwrap_or_default());
+        Nest::new(problem, unrolling.clone(), Variant { sizes, skipped })
     };
-    shape.windows.iter().fold(whole, |elements, window| elements * saving(window.dims))
+    (0..choices.iter().map(Vec::len).max().unwrap_or(1)).map(nest).collect()
 }
 
-/// Names a memory that cannot hold even the smallest tiles.
-fn overfull_memory(nest: &Nest) -> Option<String> {
-    let mut least_bits = [0.0; MOST_LINKS];
-    for (level, site) in nest.sites.iter().enumerate() {
-        let may_reduce = site.operand == Layer::OUTPUT && nest.reduces_outside(&Tile::EMPTY);
-        // Under a search, another unrolling may do all of the reduction below this level.
-        let must_reduce = may_reduce && site.depth == 0 && nest.problem.spatial == Spatial::Given;
-        let tiles = [&nest.temporal, if site.is_top { &nest.temporal } else { &Tile::EMPTY }];
-        let choices = iproduct!(tiles, [may_reduce, must_reduce]);
-        least_bits[level] =
-            choices.map(|(tile, later)| nest.stored_bits(level, tile, later)).fold(f64::INFINITY, f64::min);
-    }
-    // A top memory that the array replicates holds less when more is unrolled.
-    let shrinks =
-        |site: &&super::model::Site| nest.problem.hardware.axes.iter().any(|axis| !site.memory.serves(axis));
-    if nest.problem.spatial == Spatial::Search {
-        for (level, _) in nest.sites.iter().enumerate().filter(|(_, site)| shrinks(site)) {
-            let site = &nest.sites[level];
-            least_bits[level] = least_bits[level]
-                .min(nest.shapes[site.operand].bits.into_iter().fold(f64::INFINITY, f64::min));
-        }
-    }
-    let (index, bits) = nest.overflow(&least_bits)?;
-    let memory = &nest.problem.hardware.memories[index];
-    let operands =
-        nest.levels[index].iter().map(|&level| &nest.problem.layer.operands[nest.sites[level].operand].name);
-    Some(format!(
-        "the memory {} has {} bits, but needs at least {} for {}",
-        memory.name,
-        memory.size_bits,
-        bits.ceil(),
-        operands.format(", ")
-    ))
+/// The formula bound of an unrolling with some paddings, by what each operand skips.
+pub(crate) struct Formula<'a> {
+    problem: &'a Problem,
+    mac_energy: f64,
+    cycles: u64,
+    drain_cycles: u64,
+    /// By operand, for each of its [`skip_choices`] and then for all of them.
+    operands: [Vec<OperandBound>; 3],
 }
 
-/// Says what stands in the way, once an engine has found that the whole space holds no plan.
-pub(super) fn conflict(problem: &Problem) -> String {
-    let nests = || smallest_nests(problem);
-    let has_frame =
-        |nest: &Nest| !space::frames(problem, &nest.temporal, 1, |left, _| vec![left.size]).0.is_empty();
-    if let (false, Some(nest)) = (nests().any(|nest| has_frame(&nest)), nests().next()) {
-        let loops = nest
-            .temporal
-            .loops()
-            .map(|each| format!("{} {}", problem.layer.dims[each.dim.0].name, each.size));
-        return format!(
-            "the pinned temporal_ordering cannot be made from the temporal loops {}",
-            loops.format(", ")
-        );
-    }
-    let overflow = |nest: Nest| {
-        let case = space::Case { unrolling: nest.unrolling.clone(), frame: space::Frame::default() };
-        let tiling = super::start::smallest_tiling(&nest, &case);
-        let fault = nest.overflow(&nest.level_bits(&tiling)).map(|(index, bits)| {
-            let memory = &problem.hardware.memories[index];
-            format!(
-                "the memory {} has {} bits, but needs {} for the smallest tiles",
-                memory.name,
-                memory.size_bits,
-                bits.ceil()
-            )
+impl<'a> Formula<'a> {
+    pub(crate) fn new(problem: &'a Problem, unrolling: &Unrolling, paddings: Paddings) -> Self {
+        let choices = [0, 1, 2].map(|operand| skip_choices(problem, operand));
+        let nests = nests_by_choice(problem, unrolling, paddings.sizes, &choices);
+        let operands = [0, 1, 2].map(|operand| {
+            let bound = |nest| OperandBound::new(nest, operand, paddings.growing != Dims::NONE);
+            let mut bounds = nests[..choices[operand].len()].iter().map(bound).collect_vec();
+            bounds.push(bounds.iter().fold(bounds[0].clone(), OperandBound::lowered_to));
+            bounds
         });
-        let stranded = |link: LinkId| {
-            format!(
-                "partial sums reach the memory {}, but no ports can bring them back",
-                nest.sites[link].memory.name
-            )
-        };
-        fault.or_else(|| nest.evaluate(&tiling).err().map(stranded))
-    };
-    match (
-        nests().map(overflow).collect::<Option<Vec<_>>>().and_then(|faults| faults.into_iter().next()),
-        problem.max_port_cycles,
-    ) {
-        (Some(fault), _) => fault,
-        (None, Some(limit)) => {
-            format!("no mapping that fits the memories keeps every port within {limit} cycles")
-        }
-        (None, None) => "no mapping with the pinned temporal_ordering fits the memories".into(),
+        let Nest { mac_energy, cycles, drain_cycles, .. } = nests[0];
+        Self { problem, mac_energy, cycles, drain_cycles, operands }
     }
-}
 
-/// Records that the whole space holds nothing better than the best plan.
-pub(super) fn conclude(run: &Run<Problem>, by: BoundBy) {
-    match run.objective() {
-        Some(objective) => _ = run.raise_bound(objective, by),
-        None => run.prove_infeasible(conflict(run.problem()), by),
+    /// `chosen` has, by operand, a position among its choices; `None` stands for any.
+    pub(crate) fn bound(&self, chosen: [Option<usize>; 3]) -> Point {
+        let parts = [0, 1, 2].map(|operand| {
+            let bounds = &self.operands[operand];
+            &bounds[chosen[operand].unwrap_or(bounds.len() - 1)]
+        });
+        let [output, first, second] = parts;
+        let busy = |port: usize| parts.iter().map(|part| part.busy_cycles[port]).sum::<f64>();
+        let busiest = (0..output.busy_cycles.len()).map(busy).fold(0.0, f64::max);
+        let overfills = |part: &&OperandBound| {
+            let bits: f64 = parts
+                .iter()
+                .filter(|other| other.top_memory == part.top_memory)
+                .map(|other| other.top_bits)
+                .sum();
+            bits * (1.0 - tolerance::SUM_ORDER)
+                > self.problem.hardware.memories[part.top_memory].size_bits as f64
+        };
+        if parts.iter().any(overfills)
+            || self.problem.max_port_cycles.is_some_and(|limit| busiest > limit as f64)
+        {
+            return Point::INFINITE;
+        }
+        let inputs = if self.can_both_stay() {
+            first.energy[0] + second.energy[0]
+        } else {
+            f64::min(first.energy[0] + second.energy[1], first.energy[1] + second.energy[0])
+        };
+        let ports = if time_covers_ports(self.problem) { busiest } else { 0.0 };
+        let drain = if self.problem.objective == Objective::Roofline { 0 } else { self.drain_cycles };
+        Point {
+            energy: (self.mac_energy + output.energy[0] + inputs) * (1.0 - tolerance::SUM_ORDER),
+            time: ports.max(self.cycles as f64) + drain as f64,
+        }
+    }
+
+    /// Both inputs stay in the multipliers only if the innermost loop is irrelevant to both.
+    fn can_both_stay(&self) -> bool {
+        let layer = &self.problem.layer;
+        let is_irrelevant = |dim: &str| {
+            layer.operands[1..].iter().all(|input| layer.relevance(input, dim) == Relevance::Irrelevant)
+        };
+        layer.dims.iter().any(|dim| is_irrelevant(&dim.name))
     }
 }

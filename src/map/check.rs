@@ -2,22 +2,43 @@
 
 use itertools::Itertools;
 
+use super::conflict::stranded_sums;
 use super::metrics::Metrics;
-use super::model::{Loop, Nest, Tiling, Unrolling};
-use super::problem::{Objective, Pin, Plan, Problem, Spatial};
-use super::spatial::Rules;
+use super::model::nest::Nest;
+use super::model::plain::may_need_fallback;
+use super::model::spatial::{OpenAxes, Rules, listed_unrollings};
+use super::model::tile::{Loop, Tile};
+use super::model::tiling::Tiling;
+use super::model::unrolling::Unrolling;
+use super::model::variant::{Memories, Variant, greatest_sizes, skippable};
+use super::problem::{MOST_MACS, Objective, Pin, Plan, Problem, Spatial};
+use crate::workload::DimId;
 use crate::{Checked, Cost, Violation};
 
 pub(super) fn check(problem: &Problem, plan: &Plan) -> Result<Checked<Metrics>, Violation> {
     let (nest, tiling) = resolve(problem, plan)?;
-    check_unrolling(problem, &nest.unrolling)?;
+    check_padding(&nest)?;
+    check_skips(&nest)?;
+    check_unrolling(&nest)?;
     check_pins(&nest, &tiling.loops)?;
     if let Some((memory, bits)) = nest.overflow(&nest.level_bits(&tiling)) {
         let memory = &problem.hardware.memories[memory];
         let (name, size, bits) = (&memory.name, memory.size_bits, bits.ceil());
         return Err(Violation::new(format_args!("the memory {name} would hold {bits} bits, but has {size}")));
     }
+    if let Some(memory) = nest.uneven_memory(&tiling) {
+        let name = &problem.hardware.memories[memory].name;
+        return Err(Violation::new(format_args!(
+            "the operands of the memory {name} do not leave it together"
+        )));
+    }
     let metrics = measure(&nest, &tiling)?;
+    if let Some(limit) = problem.max_latency.filter(|&limit| metrics.latency > limit) {
+        return Err(Violation::new(format_args!(
+            "the latency {} is above the limit of {limit}",
+            metrics.latency
+        )));
+    }
     let limit = problem.max_port_cycles.unwrap_or(u64::MAX);
     if let Some(port) = metrics.ports.iter().find(|port| port.busy_cycles > limit) {
         return Err(Violation::new(format_args!(
@@ -37,19 +58,57 @@ pub(super) fn check(problem: &Problem, plan: &Plan) -> Result<Checked<Metrics>, 
 
 /// The cost model's figures, whether or not the tiling fits.
 pub(super) fn measure(nest: &Nest, tiling: &Tiling) -> Result<Metrics, Violation> {
-    let evaluation = nest.evaluate(tiling).map_err(|link| {
-        let name = &nest.sites[link].memory.name;
-        Violation::new(format_args!("partial sums reach the memory {name}, but no ports can bring them back"))
-    })?;
-    Ok(Metrics::new(nest, tiling, &evaluation))
+    Metrics::new(nest, tiling).map_err(|link| Violation::new(stranded_sums(nest, link)))
+}
+
+/// The layer's sizes, with the plan's padding.
+fn padded_sizes(problem: &Problem, plan: &Plan) -> Result<Tile, Violation> {
+    let mut sizes = Tile::of_layer(&problem.layer);
+    for (name, &size) in &plan.padded {
+        let dim = Loop::resolve(&problem.layer, &(name.clone(), 1))?.dim;
+        if !(sizes.extent(dim)..=Tile::GREATEST_EXTENT).contains(&size) {
+            let real = sizes.extent(dim);
+            return Err(Violation::new(format_args!(
+                "{name} has the size {real}, and cannot be padded to {size}"
+            )));
+        }
+        sizes.set(dim, size);
+    }
+    if sizes.iterations() > MOST_MACS {
+        return Err(Violation::new("the padded layer has over 2^48 MACs"));
+    }
+    Ok(sizes)
+}
+
+/// By the layer's operand, the memories that the plan skips.
+fn skipped_memories(problem: &Problem, plan: &Plan) -> Result<[Memories; 3], Violation> {
+    let mut skipped = [Memories::default(); 3];
+    for (name, memories) in &plan.bypassed {
+        let Some(operand) = problem.layer.operands.iter().position(|operand| &operand.name == name) else {
+            return Err(Violation::new(format_args!("the layer has no operand `{name:.40}`")));
+        };
+        let mut below_top = problem.hardware.chain(problem.memory_operands[operand]).collect_vec();
+        below_top.pop();
+        for memory in memories {
+            let Some(&(index, _)) = below_top.iter().find(|(_, other)| &other.name == memory) else {
+                return Err(Violation::new(format_args!(
+                    "`{memory:.40}` is not a memory of {name} below its top one"
+                )));
+            };
+            skipped[operand] = skipped[operand].with(index);
+        }
+    }
+    Ok(skipped)
 }
 
 /// A plan in the model's terms, if its loops cover the layer exactly.
 pub(super) fn resolve<'a>(problem: &'a Problem, plan: &Plan) -> Result<(Nest<'a>, Tiling), Violation> {
     let layer = &problem.layer;
-    let unrolling = Unrolling::resolve(problem, &plan.spatial_mapping)
+    let sizes = padded_sizes(problem, plan).map_err(|fault| fault.within("padded"))?;
+    let skipped = skipped_memories(problem, plan).map_err(|fault| fault.within("bypassed"))?;
+    let unrolling = Unrolling::resolve(problem, &sizes, &plan.spatial_mapping)
         .map_err(|fault| fault.within("spatial_mapping"))?;
-    let nest = Nest::new(problem, unrolling);
+    let nest = Nest::new(problem, unrolling, Variant { sizes, skipped });
     let fault = |message: String| Violation::new(message).within("temporal_levels");
     if let Some(name) =
         plan.temporal_levels.keys().find(|&name| layer.operands.iter().all(|operand| &operand.name != name))
@@ -79,7 +138,7 @@ pub(super) fn resolve<'a>(problem: &'a Problem, plan: &Plan) -> Result<(Nest<'a>
     for (index, dim) in layer.dims.iter().enumerate() {
         let own = tiling.loops.iter().filter(|each| each.dim.0 == index);
         let found = own.fold(1, |product: u64, each| product.saturating_mul(each.size));
-        let needed = nest.temporal.extent(crate::workload::DimId(index));
+        let needed = nest.temporal.extent(DimId(index));
         if found != needed {
             return Err(fault(format!(
                 "the loops over {} make {found} iterations, but {needed} are needed",
@@ -90,11 +149,51 @@ pub(super) fn resolve<'a>(problem: &'a Problem, plan: &Plan) -> Result<(Nest<'a>
     Ok((nest, tiling))
 }
 
-fn check_unrolling(problem: &Problem, unrolling: &Unrolling) -> Result<(), Violation> {
-    let loops = |unrolling: &Unrolling| unrolling.0.iter().copied().sorted().collect_vec();
-    let mut given = problem.spatial_mappings.iter().flat_map(|mapping| Unrolling::resolve(problem, mapping));
-    let is_searched = || problem.spatial == Spatial::Search && Rules::new(problem).allow_searched(unrolling);
-    if given.any(|other| loops(&other) == loops(unrolling)) || is_searched() {
+fn check_padding(nest: &Nest) -> Result<(), Violation> {
+    let (problem, sizes) = (nest.problem, &nest.variant.sizes);
+    for dim in sizes.differences(&Tile::of_layer(&problem.layer)).iter() {
+        let (name, size) = (&problem.layer.dims[dim.0].name, sizes.extent(dim));
+        let (greatest, unrolled) = (greatest_sizes(problem).extent(dim), nest.unrolling.of(dim));
+        if size > greatest {
+            let pad = problem.pad;
+            return Err(Violation::new(format_args!(
+                "{name} is padded to {size}, but --pad {pad} allows at most {greatest}"
+            )));
+        }
+        if !size.is_multiple_of(unrolled) {
+            return Err(Violation::new(format_args!(
+                "{name} is padded to {size}, which its unrolling {unrolled} does not divide"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn check_skips(nest: &Nest) -> Result<(), Violation> {
+    let problem = nest.problem;
+    for (operand, skipped) in nest.variant.skipped.into_iter().enumerate() {
+        let is_barred =
+            |&memory: &usize| skipped.contains(memory) && !skippable(problem, operand).contains(&memory);
+        if let Some(memory) = (0..problem.hardware.memories.len()).find(is_barred) {
+            let (name, memory) =
+                (&problem.layer.operands[operand].name, &problem.hardware.memories[memory].name);
+            return Err(Violation::new(format_args!(
+                "{name} skips the memory {memory}, which --bypass does not allow"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn check_unrolling(nest: &Nest) -> Result<(), Violation> {
+    let (problem, unrolling) = (nest.problem, &nest.unrolling);
+    let is_searched = |axes: OpenAxes| {
+        (problem.spatial != Spatial::Given || may_need_fallback(problem))
+            && Rules::new(problem).allows(&axes, unrolling, &nest.variant.sizes)
+    };
+    if listed_unrollings(problem).any(|other| other.has_loops_of(unrolling))
+        || OpenAxes::of(problem).is_some_and(is_searched)
+    {
         return Ok(());
     }
     Err(Violation::new("the spatial mapping is not among those that the problem allows"))

@@ -1,25 +1,41 @@
 //! The checker's figures for a mapping.
 
-use itertools::Itertools;
+use std::sync::{Arc, OnceLock};
+
+use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::model::{End, Evaluation, Nest, Overlap, PortId, Tiling};
+use super::bottleneck::limiting_port;
+use super::model::nest::{End, Nest, PortId};
+use super::model::replay::Replay;
+use super::model::tile::{ByLink, LinkId, Loop, MOST_LINKS};
+use super::model::tiling::{Evaluation, Tiling};
+use super::problem::{NamedLoop, Timing};
+use crate::workload::DimId;
 
-/// A layer that waits for data for less of its latency counts as limited by compute.
-const NOTABLE_WAIT: f64 = 0.1;
+/// A simulation of more cycles would take over some ten seconds.
+pub(crate) const MOST_REPLAYED_CYCLES: u64 = 100_000_000;
 
 /// What a mapping costs in the model. Energy and area are in the hardware file's units.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "MapMetrics")]
 #[non_exhaustive]
 pub struct Metrics {
-    /// Multiply-accumulates.
+    /// Multiply-accumulates of the layer as it is given.
     pub macs: u64,
+    /// Those of the layer as the plan pads it, which are all paid for.
+    pub padded_macs: u64,
     /// The sum of `mac_energy` and `memory_energy`.
     pub energy: f64,
     /// The sum of the compute, stall, onload, offload and drain cycles.
     pub latency: f64,
+    /// The same mapping's latency under ZigZag's timing.
+    pub zigzag_latency: f64,
+    /// The cycles of a simulation with real buffers, if one is asked for; null if it is too long.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<u64>")]
+    replayed_cycles: Option<Replayed>,
     /// The cycles of the array or of the busiest port, whichever are more.
     pub roofline: u64,
     /// `ideal_cycles` over `latency`.
@@ -42,10 +58,12 @@ pub struct Metrics {
     pub drain_cycles: u64,
     /// The hardware's area.
     pub area: f64,
-    /// `compute`, or `MEMORY.PORT` if over a tenth of the latency is spent waiting for data.
+    /// The part that would help if it grew: `compute`, or `MEMORY.PORT`.
     pub limited_by: String,
     /// Each operand's memories, innermost first.
     pub levels: Vec<LevelMetrics>,
+    /// By operand, the unrolled loops that none of its memories spans, rounded down.
+    pub spatial_loops_above: IndexMap<String, Vec<NamedLoop>>,
     /// Every port, in the hardware file's order.
     pub ports: Vec<PortMetrics>,
 }
@@ -62,9 +80,13 @@ pub struct LevelMetrics {
     pub energy: f64,
     /// Full-width accesses: to lower, from lower, to higher, from higher.
     pub word_accesses: [u64; 4],
-    /// What it takes of one instance of the memory.
+    /// Their energies, in the same order.
+    pub access_energies: [f64; 4],
+    /// The unrolled loops that this memory is the operand's first to span, rounded down.
+    pub spatial_loops: Vec<NamedLoop>,
+    /// What it takes of one instance of the memory; under the buffered timing, with any second copy.
     pub stored_bits: f64,
-    /// Whether there is room for a second tile.
+    /// Whether it holds a second tile; under ZigZag's timing, whether there is room for one.
     pub double_buffered: bool,
 }
 
@@ -82,38 +104,95 @@ pub struct PortMetrics {
     pub stall_cycles: f64,
 }
 
-impl Metrics {
-    pub(super) fn new(nest: &Nest, tiling: &Tiling, evaluation: &Evaluation) -> Self {
-        let Evaluation { ref links, ref runs, energy, stall_cycles, loading, latency } = *evaluation;
-        let is_doubled = nest.double_buffered(links, runs);
-        let (windows, stored_bits) = (nest.windows(links, runs, &is_doubled), nest.level_bits(tiling));
-        let mut levels = Vec::from_iter(nest.sites.iter().enumerate().map(|(level, site)| LevelMetrics {
-            operand: nest.problem.layer.operands[site.operand].name.clone(),
-            memory: site.memory.name.clone(),
-            energy: 0.0,
-            word_accesses: [0; 4],
-            stored_bits: stored_bits[level],
-            double_buffered: is_doubled[level],
-        }));
-        let flows = nest.sites.iter().flat_map(|site| &site.flows);
-        for flow in flows.filter(|flow| !flow.is_return || links[flow.link].is_partial) {
-            let level = &mut levels[flow.link - usize::from(flow.end == End::Lower)];
-            let words = nest.words(&links[flow.link], flow);
-            level.word_accesses[flow.direction as usize] = words as u64;
-            level.energy += nest.flow_energy(flow, words);
+/// A simulation that runs when its result is first read, since a search has many plans checked
+/// and keeps one.
+#[derive(Clone, Debug)]
+struct Replayed(Arc<(Option<Replay>, OnceLock<Option<u64>>)>);
+
+impl Replayed {
+    fn cycles(&self) -> Option<u64> {
+        let (replay, cycles) = &*self.0;
+        *cycles.get_or_init(|| replay.as_ref()?.cycles(2 * MOST_REPLAYED_CYCLES))
+    }
+}
+
+impl Serialize for Replayed {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.cycles().serialize(to)
+    }
+}
+
+/// The figures that each timing defines in its own way.
+struct Buffering {
+    stored_bits: ByLink<f64>,
+    is_doubled: ByLink<bool>,
+    port_stalls: Vec<f64>,
+}
+
+impl Buffering {
+    fn new(nest: &Nest, tiling: &Tiling, Evaluation { links, .. }: &Evaluation) -> Self {
+        let (cuts, ports) = (nest.merged_cuts(tiling), (0..nest.ports.len()).map(PortId));
+        if nest.timing == Timing::Zigzag {
+            let runs = nest.runs(&tiling.loops, &cuts);
+            let is_doubled = nest.double_buffered(links, &runs);
+            let windows = nest.windows(links, &runs, &is_doubled);
+            let port_stalls = ports.map(|port| nest.port_stall(port, links, &windows)).collect();
+            return Self { stored_bits: nest.level_bits(tiling), is_doubled, port_stalls };
         }
+        let [mut stored_bits, copy_bits] = nest.level_and_copy_bits(&tiling.loops, &cuts);
+        let mut is_doubled = [false; MOST_LINKS];
+        for (level, site) in nest.sites.iter().enumerate() {
+            if !site.is_top && links[level + 1].is_doubled {
+                is_doubled[level] = true;
+                stored_bits[level] += copy_bits[level];
+            }
+        }
+        Self {
+            stored_bits,
+            is_doubled,
+            port_stalls: ports.map(|port| nest.buffered_port_stall(port, links)).collect(),
+        }
+    }
+}
+
+impl Metrics {
+    /// Fails with a link whose partial sums cannot return.
+    pub(super) fn new(nest: &Nest, tiling: &Tiling) -> Result<Self, LinkId> {
+        let (layer, evaluation) = (&nest.problem.layer, nest.evaluate(tiling)?);
+        let under = |timing| Nest { timing, ..nest.clone() }.evaluate(tiling);
+        let Evaluation { ref links, energy, stall_cycles, onload_cycles, offload_cycles, latency } =
+            evaluation;
+        let buffering = Buffering::new(nest, tiling, &evaluation);
+        let levels = levels(nest, &evaluation, &buffering);
         let ports = Vec::from_iter(nest.ports.iter().enumerate().map(|(index, site)| PortMetrics {
             memory: site.memory.name.clone(),
             port: site.port.name.clone(),
             busy_cycles: nest.port_busy_cycles(PortId(index), links),
             // Adding zero turns a negative zero into a plain one.
-            stall_cycles: nest.port_stall(PortId(index), links, &windows) + 0.0,
+            stall_cycles: buffering.port_stalls[index] + 0.0,
         }));
-        let limit = limiting_port(nest, evaluation, &ports).map(|PortId(index)| &ports[index]);
-        Self {
-            macs: nest.problem.layer.macs(),
+        let limit =
+            limiting_port(nest, &evaluation, &buffering.port_stalls).map(|PortId(index)| &ports[index]);
+        let buffered = nest.problem.replay.then(|| under(Timing::Buffered)).transpose()?;
+        let replayed = |buffered: Evaluation| {
+            let replay =
+                (buffered.latency <= MOST_REPLAYED_CYCLES as f64).then(|| Replay::new(nest, &buffered.links));
+            Replayed(Arc::new((replay, OnceLock::new())))
+        };
+        let above = |operand: usize| {
+            (layer.operands[operand].name.clone(), named(nest, &nest.unrolled_above[operand]))
+        };
+        Ok(Self {
+            macs: layer.macs(),
+            padded_macs: nest.variant.sizes.iterations(),
             energy,
             latency,
+            zigzag_latency: if nest.timing == Timing::Zigzag {
+                latency
+            } else {
+                under(Timing::Zigzag)?.latency
+            },
+            replayed_cycles: buffered.map(replayed),
             roofline: nest.roofline(links),
             utilization: nest.ideal_cycles() as f64 / latency,
             ideal_cycles: nest.ideal_cycles(),
@@ -121,32 +200,46 @@ impl Metrics {
             memory_energy: levels.iter().map(|level| level.energy).sum(),
             compute_cycles: nest.cycles,
             stall_cycles,
-            onload_cycles: loading.onload_cycles,
-            offload_cycles: loading.offload_cycles,
+            onload_cycles,
+            offload_cycles,
             drain_cycles: nest.drain_cycles,
             area: nest.problem.hardware.area(),
             limited_by: limit.map_or("compute".into(), |port| format!("{}.{}", port.memory, port.port)),
             levels,
+            spatial_loops_above: (0..3).map(above).collect(),
             ports,
-        }
+        })
+    }
+
+    /// The cycles of a simulation with real buffers. `None` unless the problem asks for one and the
+    /// latency is at most 10^8 cycles. The first call runs it.
+    pub fn replayed_cycles(&self) -> Option<u64> {
+        self.replayed_cycles.as_ref()?.cycles()
     }
 }
 
-/// The port behind the stall or behind the longest load, whichever costs more.
-fn limiting_port(nest: &Nest, evaluation: &Evaluation, ports: &[PortMetrics]) -> Option<PortId> {
-    let Evaluation { ref links, stall_cycles, loading, latency, .. } = *evaluation;
-    let load_cycles = loading.onload_cycles + loading.offload_cycles;
-    if stall_cycles + load_cycles <= NOTABLE_WAIT * latency {
-        return None;
+fn named(nest: &Nest, unrolled: &[(DimId, f64)]) -> Vec<NamedLoop> {
+    unrolled.iter().map(|&(dim, size)| Loop { dim, size: size as u64 }.named(&nest.problem.layer)).collect()
+}
+
+fn levels(nest: &Nest, Evaluation { links, .. }: &Evaluation, buffering: &Buffering) -> Vec<LevelMetrics> {
+    let mut levels = Vec::from_iter(nest.sites.iter().enumerate().map(|(level, site)| LevelMetrics {
+        operand: nest.problem.layer.operands[site.operand].name.clone(),
+        memory: site.memory.name.clone(),
+        energy: 0.0,
+        word_accesses: [0; 4],
+        access_energies: [0.0; 4],
+        spatial_loops: named(nest, &site.unrolled),
+        stored_bits: buffering.stored_bits[level],
+        double_buffered: buffering.is_doubled[level],
+    }));
+    let flows = nest.sites.iter().flat_map(|site| &site.flows);
+    for flow in flows.filter(|flow| !flow.is_return || links[flow.link].is_partial) {
+        let level = &mut levels[flow.link - usize::from(flow.end == End::Lower)];
+        let words = nest.words(&links[flow.link], flow);
+        level.word_accesses[flow.direction as usize] = words as u64;
+        level.access_energies[flow.direction as usize] = nest.flow_energy(flow, words);
+        level.energy += nest.flow_energy(flow, words);
     }
-    if stall_cycles >= load_cycles {
-        return ports.iter().position_max_by(|a, b| a.stall_cycles.total_cmp(&b.stall_cycles)).map(PortId);
-    }
-    let (loads, _) = nest.load_cycles(links, stall_cycles);
-    let counted =
-        nest.sites.iter().filter(|site| site.overlap != Overlap::Hidden).flat_map(|site| &site.flows);
-    let time = |flow: &&super::model::Flow| (loads[flow.link], links[flow.link].needed_cycles[flow.slot]);
-    let slowest =
-        counted.filter(|flow| !flow.is_return).reduce(|a, b| if time(&b) > time(&a) { b } else { a });
-    slowest.map(|flow| flow.port)
+    levels
 }

@@ -1,8 +1,9 @@
-//! Loop orders and memory allocation for one layer on an accelerator, under ZigZag's cost model.
+//! Loop orders and memory allocation for one layer on an accelerator.
 //!
 //! A plan unrolls some loops over the array, orders the prime factors of the others, and cuts that
 //! order once for each operand and memory. The search space is every such order and every set of
-//! cuts that fits, for each unrolling that [`Problem::spatial`] allows.
+//! cuts that fits, for each unrolling, padding and bypass that the problem allows. Energy is that of
+//! ZigZag's cost model, and latency depends on the [`Timing`].
 //!
 //! ```
 //! use tileplan::map::{self, Hardware, Mapping, Objective, Problem};
@@ -17,41 +18,36 @@
 //! # Ok::<(), tileplan::Error>(())
 //! ```
 
+mod bottleneck;
 mod bound;
 mod check;
-mod evaluate;
-mod exhaustive;
-mod factors;
-pub(crate) mod front;
-mod graph;
+mod conflict;
+mod engines;
 pub(crate) mod hardware;
-mod loma;
 pub(crate) mod mapping;
 mod metrics;
-mod milp;
 mod model;
 pub(crate) mod network;
-pub(crate) mod price;
 pub(crate) mod problem;
 mod request;
-mod search;
 mod settings;
-mod space;
-mod spatial;
-mod start;
-mod swap;
+pub(crate) mod slack;
+mod tolerance;
 
-pub(crate) use evaluate::evaluate;
-pub(crate) use front::{FrontPoint, whole_front};
+pub(crate) use engines::evaluate::evaluate;
+pub(crate) use engines::front::{Front, FrontPoint, FrontQuery};
+pub(crate) use engines::milp::written::{model_note, network_model, repeated_network_model};
+pub(crate) use engines::whole_front::whole_front;
 pub use hardware::Hardware;
 pub use mapping::Mapping;
 pub use metrics::{LevelMetrics, Metrics, PortMetrics};
-pub(crate) use milp::network_model;
-pub(crate) use price::{FrontQuery, PricedFront as Front};
-pub use problem::{Details, NamedLoop, Objective, Plan, Problem, Spatial, SpatialMapping};
-pub use settings::MapSettings;
+pub use problem::{Details, NamedLoop, Objective, Pad, Plan, Problem, Spatial, SpatialMapping, Timing};
+pub use settings::{Bypass, MapSettings};
 
-use self::model::Unrolling;
+use self::engines::{exhaustive, loma, milp, search, start, swap, switches};
+use self::model::unrolling::Unrolling;
+use self::model::variant::greatest_sizes;
+use self::problem::Revision;
 use crate::budget::Budget;
 use crate::driver::layers::{self, Total};
 use crate::driver::planner::{self, EngineFn, Solver};
@@ -63,7 +59,7 @@ use crate::{Checked, Engine, Error, Layers, Options, Outcome, Planner, Violation
 /// # Errors
 /// If the problem is malformed or past a limit, or `map` has no such engine.
 pub fn solve(problem: Problem, options: &Options) -> Result<Outcome<Problem>, Error> {
-    planner::solve(problem, options)
+    planner::solve(revised(problem), options)
 }
 
 /// Maps named layers in parallel, equal ones once, and adds up their objectives and bounds.
@@ -71,7 +67,13 @@ pub fn solve(problem: Problem, options: &Options) -> Result<Outcome<Problem>, Er
 /// # Errors
 /// As [`solve`], or if there is no layer.
 pub fn solve_layers(layers: Vec<(String, Problem)>, options: &Options) -> Result<Layers<Problem>, Error> {
+    let layers = layers.into_iter().map(|(name, problem)| (name, revised(problem))).collect();
     layers::solve_layers(layers, Total::Sum, options.engine, &Budget::new(options))
+}
+
+/// A problem out of an earlier version's result is solved under today's rules.
+fn revised(problem: Problem) -> Problem {
+    Problem { revision: Revision::CURRENT, ..problem }
 }
 
 impl Planner for Problem {
@@ -86,9 +88,12 @@ impl Planner for Problem {
         if self.spatial_mappings.is_empty() {
             return Err(Error::input("list at least one").in_field("spatial_mappings"));
         }
-        let resolved =
-            self.spatial_mappings.iter().try_for_each(|mapping| Unrolling::resolve(self, mapping).map(drop));
-        resolved.map_err(|fault| Error::input(fault).in_field("spatial_mappings"))
+        let greatest = greatest_sizes(self);
+        for mapping in self.spatial_mappings.iter().chain(&self.fixed_axes) {
+            Unrolling::resolve(self, &greatest, mapping)
+                .map_err(|fault| Error::input(fault).in_field("spatial_mappings"))?;
+        }
+        Ok(())
     }
 
     fn check(&self, plan: &Plan) -> Result<Checked<Metrics>, Violation> {
@@ -115,12 +120,16 @@ impl Solver for Problem {
     }
 
     fn prepare(run: &Run<Self>) -> Result<(), Error> {
-        bound::prepare(run);
+        start::prepare(run);
         Ok(())
+    }
+
+    fn switches() -> Vec<&'static str> {
+        switches::ALL.into()
     }
 
     fn integer_model(&self, budget: &Budget) -> Result<crate::milp::Model, Error> {
         let mut model = crate::milp::Model::new();
-        milp::add_model(&mut model, "", self, budget).map(|()| model)
+        milp::written::add_layer(&mut model, "", self, 1.0, budget).map(|()| model)
     }
 }

@@ -5,16 +5,22 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Metrics, Problem};
-use crate::Layers;
+use super::metrics::Metrics;
+use super::problem::Problem;
+use crate::{Layers, Outcome};
 
 /// Sums over the layers, which run one after another.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "MapTotals")]
 pub(crate) struct Totals {
     pub(crate) macs: u64,
+    pub(crate) padded_macs: u64,
     pub(crate) energy: f64,
     pub(crate) latency: f64,
+    pub(crate) zigzag_latency: f64,
+    /// Absent unless every layer was replayed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) replayed_cycles: Option<u64>,
     pub(crate) roofline: u64,
     /// The layers' ideal cycles over their latency.
     pub(crate) utilization: f64,
@@ -23,19 +29,34 @@ pub(crate) struct Totals {
 }
 
 impl Totals {
-    /// `None` unless every layer has a plan.
-    pub(crate) fn of<'a>(layers: impl IntoIterator<Item = &'a Option<Metrics>>) -> Option<Self> {
-        let layers: Vec<&Metrics> = layers.into_iter().map(Option::as_ref).collect::<Option<_>>()?;
-        let count = |part: fn(&Metrics) -> u64| layers.iter().copied().map(part).fold(0, u64::saturating_add);
-        let latency = layers.iter().map(|layer| layer.latency).sum();
+    /// Of each layer's figures and the times that it runs. `None` unless every layer has a plan.
+    pub(crate) fn of<'a>(layers: impl IntoIterator<Item = (&'a Option<Metrics>, u64)>) -> Option<Self> {
+        let layers: Vec<(&Metrics, u64)> = layers
+            .into_iter()
+            .map(|(metrics, runs)| Some((metrics.as_ref()?, runs)))
+            .collect::<Option<_>>()?;
+        let count = |part: fn(&Metrics) -> u64| {
+            layers.iter().map(|&(layer, runs)| part(layer).saturating_mul(runs)).fold(0, u64::saturating_add)
+        };
+        let sum =
+            |part: fn(&Metrics) -> f64| layers.iter().map(|&(layer, runs)| part(layer) * runs as f64).sum();
+        let latency = sum(|layer| layer.latency);
+        let is_replayed = layers.iter().all(|(layer, _)| layer.replayed_cycles().is_some());
         Some(Self {
             macs: count(|layer| layer.macs),
-            energy: layers.iter().map(|layer| layer.energy).sum(),
+            padded_macs: count(|layer| layer.padded_macs),
+            energy: sum(|layer| layer.energy),
             latency,
+            zigzag_latency: sum(|layer| layer.zigzag_latency),
+            replayed_cycles: is_replayed.then(|| count(|layer| layer.replayed_cycles().unwrap_or(0))),
             roofline: count(|layer| layer.roofline),
             utilization: count(|layer| layer.ideal_cycles) as f64 / latency,
-            area: layers.first()?.area,
+            area: layers.first()?.0.area,
         })
+    }
+
+    pub(crate) fn of_outcomes(layers: &[Outcome<Problem>]) -> Option<Self> {
+        Self::of(layers.iter().map(|layer| (&layer.metrics, layer.summary.runs())))
     }
 }
 

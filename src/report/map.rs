@@ -7,7 +7,7 @@ use super::bars::stacked_bars;
 use super::layers::{layer_notes, name_of};
 use super::{Cell, Medium, Page, Picture, Table, cells, figure};
 use crate::map::network::{Network, Totals};
-use crate::map::{Metrics, Objective, Plan, Problem, SpatialMapping};
+use crate::map::{Metrics, Objective, Plan, Problem, SpatialMapping, Timing};
 use crate::{Outcome, Summary};
 
 /// Past this many layers a picture shows the slowest.
@@ -24,18 +24,38 @@ pub(crate) fn page(title: &str, network: &Network, medium: Medium) -> Page {
     }
     if let Some(totals) = network.metrics.as_ref().filter(|_| layers.len() > 1) {
         page.fact("MACs", figure::count(totals.macs)).fact("area", figure::real(totals.area));
+        if let Some(cycles) = totals.replayed_cycles {
+            page.fact("replay", replay_fact(cycles, totals.latency));
+        }
     }
     if medium == Medium::Html {
         picture(layers).into_iter().for_each(|picture| _ = page.picture(picture));
     }
     if medium == Medium::Html && layers.len() > 1 {
-        page.heading("Energy by memory and operand, in pJ")
-            .table(energy_table(layers.iter().flat_map(|layer| &layer.metrics)));
+        page.heading("Energy by memory and operand, in pJ").table(repeated_energy_table(
+            layers.iter().filter_map(|layer| Some((layer.metrics.as_ref()?, layer.summary.runs()))),
+        ));
         page.heading("Layers");
         layers.iter().for_each(|layer| _ = page.section(layer_page(layer)));
     }
     page.notes(summary.notes.iter().cloned().chain(layer_notes(layers, summary)));
     page
+}
+
+fn replay_fact(cycles: u64, latency: f64) -> String {
+    format!(
+        "{} cycles with real buffers, {} of the latency",
+        figure::count(cycles),
+        figure::percent(cycles as f64 / latency)
+    )
+}
+
+/// Such as `D to 580; W skips buffer`. Empty if the plan neither pads nor skips.
+fn edits(plan: &Plan) -> String {
+    let padded = plan.padded.iter().map(|(dim, size)| format!("{dim} to {size}"));
+    let skips =
+        plan.bypassed.iter().map(|(operand, memories)| format!("{operand} skips {}", memories.join(", ")));
+    padded.chain(skips).join("; ")
 }
 
 fn objective_name(layers: &[Outcome<Problem>]) -> String {
@@ -52,36 +72,32 @@ pub(crate) fn layer_table(layers: &[Outcome<Problem>], total: Option<&Summary>) 
     let header = ["layer", "unrolling", "latency", "energy (pJ)"]
         .into_iter()
         .chain(has_own_column.then_some(objective.as_str()));
-    let mut table = Table::new(header.chain(["bound", "gap", "use", "limited by"]));
-    let row = |name: &str, unrolling: String, costs: Option<[f64; 3]>, summary: &Summary, limit: &str| {
-        let [latency, energy, utilization] = [0, 1, 2].map(|index| costs.map(|costs| costs[index]));
+    let plans = || layers.iter().flat_map(|layer| &layer.plan);
+    let has_edits = plans().any(|plan| !edits(plan).is_empty());
+    let has_replay = layers.iter().any(|layer| layer.problem.replay);
+    let header = header.chain(has_replay.then_some("replay")).chain(["bound", "gap", "use", "limited by"]);
+    let mut table = Table::new(header.chain(has_edits.then_some("padding, bypass")));
+    let row = |name: &str, plan: Option<&Plan>, totals: Option<Totals>, summary: &Summary, limit: &str| {
+        let figure = |part: fn(&Totals) -> f64| totals.as_ref().map(part);
+        let unrolling = plan.map(|plan| unrolling(&plan.spatial_mapping)).unwrap_or_default();
         let gap = summary.gap().map_or(summary.status.into(), Cell::percent);
-        let mut row = cells![name, unrolling, latency, energy];
+        let mut row = cells![name, unrolling, figure(|sum| sum.latency), figure(|sum| sum.energy)];
         row.extend(has_own_column.then(|| summary.objective.into()));
-        row.extend(cells![summary.lower_bound, gap, utilization.map(Cell::percent), limit]);
+        row.extend(has_replay.then(|| totals.as_ref().and_then(|sum| sum.replayed_cycles).into()));
+        row.extend(cells![summary.lower_bound, gap, figure(|sum| sum.utilization).map(Cell::percent), limit]);
+        row.extend(has_edits.then(|| plan.map(edits).unwrap_or_default().into()));
         row
     };
     for layer in layers {
-        let metrics = layer.metrics.as_ref();
-        let unrolling = layer.plan.as_ref().map(|plan| unrolling(&plan.spatial_mapping)).unwrap_or_default();
-        let costs = metrics.map(|metrics| [metrics.latency, metrics.energy, metrics.utilization]);
-        table.row(row(
-            name_of(layer),
-            unrolling,
-            costs,
-            &layer.summary,
-            metrics.map_or("", |metrics| &metrics.limited_by),
-        ));
+        let name = match layer.summary.runs() {
+            1 => name_of(layer).into(),
+            runs => format!("{} (each of {runs})", name_of(layer)),
+        };
+        let limit = layer.metrics.as_ref().map_or("", |metrics| &metrics.limited_by);
+        table.row(row(&name, layer.plan.as_ref(), Totals::of([(&layer.metrics, 1)]), &layer.summary, limit));
     }
     if let Some(summary) = total {
-        let totals = Totals::of(layers.iter().map(|layer| &layer.metrics));
-        table.total(row(
-            "total",
-            String::new(),
-            totals.map(|sum| [sum.latency, sum.energy, sum.utilization]),
-            summary,
-            "",
-        ));
+        table.total(row("total", None, Totals::of_outcomes(layers), summary, ""));
     }
     table
 }
@@ -136,6 +152,24 @@ fn describe_layer(page: &mut Page, layer: &Outcome<Problem>) {
         )
         .fact("port roofline", format_args!("{} cycles", figure::count(metrics.roofline)))
         .fact("area", figure::real(metrics.area));
+    if layer.problem.replay {
+        let too_long = || "none, since the layer takes too many cycles to simulate".into();
+        page.fact(
+            "replay",
+            metrics.replayed_cycles().map_or_else(too_long, |cycles| replay_fact(cycles, metrics.latency)),
+        );
+    }
+    if !edits(plan).is_empty() {
+        page.fact("padding, bypass", edits(plan));
+    }
+    let doubled = metrics
+        .levels
+        .iter()
+        .filter(|level| level.double_buffered && layer.problem.timing == Timing::Buffered);
+    let doubled = doubled.map(|level| format!("{} in {}", level.operand, level.memory)).join(", ");
+    if !doubled.is_empty() {
+        page.fact("double buffers", doubled);
+    }
     page.heading("Loop nest, outermost first, with the memory that holds each loop")
         .listing(loop_nest(plan, metrics));
     page.heading("Energy by memory and operand, in pJ").table(energy_table([metrics]));
@@ -190,14 +224,15 @@ fn loop_nest(plan: &Plan, metrics: &Metrics) -> String {
 
 /// By memory, in the hardware's order, the energy of each operand over these layers.
 fn energies<'a>(
-    layers: impl IntoIterator<Item = &'a Metrics>,
+    layers: impl IntoIterator<Item = (&'a Metrics, u64)>,
 ) -> (IndexMap<&'a str, IndexMap<&'a str, f64>>, f64) {
     let (mut by_memory, mut mac_energy) = (IndexMap::<&str, IndexMap<&str, f64>>::new(), 0.0);
-    for metrics in layers {
-        mac_energy += metrics.mac_energy;
+    for (metrics, runs) in layers {
+        mac_energy += metrics.mac_energy * runs as f64;
         metrics.ports.iter().for_each(|port| _ = by_memory.entry(&port.memory).or_default());
         for level in &metrics.levels {
-            *by_memory.entry(&level.memory).or_default().entry(&level.operand).or_default() += level.energy;
+            *by_memory.entry(&level.memory).or_default().entry(&level.operand).or_default() +=
+                level.energy * runs as f64;
         }
     }
     (by_memory, mac_energy)
@@ -205,6 +240,11 @@ fn energies<'a>(
 
 /// Energy by memory and operand, summed over these layers.
 pub(crate) fn energy_table<'a>(layers: impl IntoIterator<Item = &'a Metrics>) -> Table {
+    repeated_energy_table(layers.into_iter().map(|metrics| (metrics, 1)))
+}
+
+/// The same for layers that each run so many times.
+pub(crate) fn repeated_energy_table<'a>(layers: impl IntoIterator<Item = (&'a Metrics, u64)>) -> Table {
     let (by_memory, mac_energy) = energies(layers);
     let operands = by_memory
         .values()
@@ -243,7 +283,7 @@ pub(crate) fn picture(layers: &[Outcome<Problem>]) -> Option<Picture> {
 
 /// Energy by memory and operand, summed over these layers.
 pub(crate) fn energy_picture<'a>(layers: impl IntoIterator<Item = &'a Metrics>) -> Picture {
-    let (by_memory, mac_energy) = energies(layers);
+    let (by_memory, mac_energy) = energies(layers.into_iter().map(|metrics| (metrics, 1)));
     let bars = by_memory.into_iter().rev().map(|(memory, parts)| (memory, parts.into_iter().collect()));
     stacked_bars(
         "Energy by memory and operand",

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::loops;
 use super::mapping::{links_of, memory_operands, spatial_mapping};
+use super::words::loops;
 use crate::formats::document;
 use crate::formats::source::Source;
 use crate::formats::table::spreadsheet_text;
@@ -30,6 +30,10 @@ pub(crate) struct GivenPlan {
 struct PlanEntry {
     spatial_mapping: IndexMap<String, Value>,
     temporal_levels: IndexMap<String, Vec<Value>>,
+    #[serde(default)]
+    bypassed: IndexMap<String, Vec<String>>,
+    #[serde(default)]
+    padded: IndexMap<String, u64>,
     memory_operand_links: Option<IndexMap<String, String>>,
 }
 
@@ -37,7 +41,7 @@ struct PlanEntry {
 pub(crate) fn read_plans(source: &Source) -> Result<Vec<GivenPlan>, Error> {
     source.parse(|text| {
         let mut whole: Value =
-            if source.extension() == "json" { document::json(text)? } else { document::yaml(text)? };
+            if source.extension() == "json" { document::small_json(text)? } else { document::yaml(text)? };
         let entries = match whole.get_mut("layers").map(Value::take).unwrap_or(whole) {
             Value::Array(entries) => entries,
             entry => vec![entry],
@@ -73,6 +77,12 @@ fn given_plan(mut entry: Value, layer_name: Option<String>) -> Result<GivenPlan,
         plan: Plan {
             spatial_mapping: spatial_mapping(entry.spatial_mapping.iter())?,
             temporal_levels: entry.temporal_levels.iter().map(levels).collect::<Result<_, Error>>()?,
+            bypassed: entry
+                .bypassed
+                .into_iter()
+                .map(|(operand, names)| (operand.to_uppercase(), names))
+                .collect(),
+            padded: entry.padded.into_iter().map(|(dim, size)| (dim.to_uppercase(), size)).collect(),
         },
         memory_operands: stored
             .map(stored_links)
@@ -95,6 +105,12 @@ pub(crate) fn write_plans(layers: &[Outcome<Problem>]) -> Option<Vec<u8>> {
         _ = writeln!(text, "    energy: {}\n    latency: {}", metrics.energy, metrics.latency);
         _ = writeln!(text, "    roofline: {}\n    utilization: {}", metrics.roofline, metrics.utilization);
         _ = writeln!(text, "    memory_operand_links: {}", links_of(problem));
+        if !plan.bypassed.is_empty() {
+            _ = writeln!(text, "    bypassed: {}", json!(plan.bypassed));
+        }
+        if !plan.padded.is_empty() {
+            _ = writeln!(text, "    padded: {}", json!(plan.padded));
+        }
         _ = writeln!(text, "    spatial_mapping: {}\n    temporal_levels:", json!(plan.spatial_mapping));
         for (operand, levels) in &plan.temporal_levels {
             _ = writeln!(text, "      {}:", json!(operand));

@@ -1,45 +1,83 @@
-//! A layer on the hardware under one unrolling: all that does not depend on the loop order.
-
-use std::ops::Range;
+//! A layer on the hardware under one unrolling: all that does not depend on the loop order, and the
+//! record of what crosses a link.
 
 use itertools::Itertools;
-use num_rational::Ratio;
 
-use super::unrolling::Share;
-use super::{AxisId, Dims, Tile, Unrolling};
+use super::fraction::Fraction;
+use super::shape::{Shape, Spread};
+use super::tile::{LinkId, Tile};
+use super::unrolling::{AxisId, Share, Unrolling};
+use super::variant::Variant;
 use crate::Bandwidth;
 use crate::map::hardware::{Direction, Memory, MemoryOperand, Port};
-use crate::map::problem::Problem;
-use crate::workload::{DimId, Layer, Relevance, Window};
+use crate::map::problem::{Problem, Revision, Timing};
+use crate::map::tolerance;
+use crate::workload::{DimId, Layer};
 
-/// A position in [`Nest::sites`]. An operand's links are consecutive, innermost first.
-pub(in crate::map) type LinkId = usize;
 /// A position in [`Nest::ports`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::map) struct PortId(pub(in crate::map) usize);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct PortId(pub(crate) usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::map) enum End {
+pub(crate) enum End {
     Upper,
     Lower,
 }
 
 /// The traffic of one link through one port.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::map) struct Flow {
-    pub(in crate::map) link: LinkId,
-    pub(in crate::map) end: End,
+pub(crate) struct Flow {
+    pub(crate) link: LinkId,
+    pub(crate) end: End,
     /// Partial sums on their way back down, if the link has any.
-    pub(in crate::map) is_return: bool,
-    /// A position in [`Link::needed_cycles`](super::Link::needed_cycles).
-    pub(in crate::map) slot: usize,
-    pub(in crate::map) port: PortId,
-    pub(in crate::map) direction: Direction,
+    pub(crate) is_return: bool,
+    /// A position in [`Link::needed_cycles`].
+    pub(crate) slot: usize,
+    pub(crate) port: PortId,
+    pub(crate) direction: Direction,
 }
 
-/// How an input's first load over a link overlaps the other input's.
+/// The traffic of one link.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Link {
+    /// Cycles from one transfer to the next.
+    pub(crate) period: u64,
+    pub(crate) transfers: u64,
+    pub(crate) energy: f64,
+    /// One tile at the lower end, under the fractional unrolling.
+    pub(crate) exact_bits: f64,
+    /// The same under the rounded unrolling.
+    pub(crate) rounded_bits: f64,
+    /// The cycles of one transfer under the nest's timing, by [`Flow::slot`].
+    pub(crate) needed_cycles: [f64; 4],
+    /// Whether partial sums return, under the fractional and the rounded unrolling.
+    pub(crate) is_partial: bool,
+    pub(crate) is_partial_when_rounded: bool,
+    /// The rest is set under the buffered timing only. The lower end holds a second copy of the tile.
+    pub(crate) is_doubled: bool,
+    /// Partial sums leave the second level or a higher one, and nothing overlaps that.
+    pub(crate) spills: bool,
+    /// Transfers that overlap nothing: the first or last one, or all of a spill.
+    pub(crate) serial_cycles: f64,
+    /// The time for which the other transfers stop the array.
+    pub(crate) halt_cycles: f64,
+}
+
+impl Link {
+    /// Under the rounded unrolling.
+    pub(crate) fn carries(&self, flow: &Flow) -> bool {
+        !flow.is_return || self.is_partial_when_rounded
+    }
+
+    /// All transfers but the first, which is part of loading.
+    pub(crate) fn repeats(&self) -> f64 {
+        (self.transfers - 1) as f64
+    }
+}
+
+/// How an input's first load over a link overlaps the other input's, under ZigZag's timing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::map) enum Overlap {
+pub(crate) enum Overlap {
     /// The inputs share the ports at both ends, and so take turns.
     InTurn,
     /// They load at the same time.
@@ -48,133 +86,88 @@ pub(in crate::map) enum Overlap {
     Hidden,
 }
 
-/// The unrolled loops below some point, as far as they widen an operand's footprint.
-#[derive(Clone)]
-pub(in crate::map) struct Spread {
-    numerator: f64,
-    denominator: f64,
-    /// Positions and taps.
-    windows: Vec<[Ratio<u64>; 2]>,
-}
-
-pub(in crate::map) struct SlidingWindow<'a> {
-    window: &'a Window,
-    pub(in crate::map) dims: [DimId; 2],
-    cap: u64,
-}
-
-/// How an operand depends on the loops.
-pub(in crate::map) struct Shape<'a> {
-    pub(in crate::map) relevant: Dims,
-    pub(in crate::map) irrelevant: Dims,
-    pub(in crate::map) windows: Vec<SlidingWindow<'a>>,
-    pub(in crate::map) links: Range<LinkId>,
-    /// Bits of an element, final and partial. For an input they are equal.
-    pub(in crate::map) bits: [f64; 2],
-}
-
-impl Shape<'_> {
-    /// Elements. One division of exact products, so that the order of the loops cannot matter.
-    pub(in crate::map) fn footprint(&self, spread: &Spread, tile: &Tile) -> f64 {
-        let plain =
-            self.relevant.iter().fold(spread.numerator, |so_far, dim| so_far * tile.extent(dim) as f64);
-        self.with_windows(plain, spread, tile) / spread.denominator
-    }
-
-    /// `elements` times the input that each window spans.
-    pub(in crate::map) fn with_windows(&self, mut elements: f64, spread: &Spread, tile: &Tile) -> f64 {
-        for (sliding, unrolled) in self.windows.iter().zip(&spread.windows) {
-            let [positions, taps] = [0, 1].map(|side| {
-                let (length, parts) =
-                    (tile.extent(sliding.dims[side]) * unrolled[side].numer(), *unrolled[side].denom());
-                if parts == 1 { length } else { length / parts }
-            });
-            elements *= sliding.window.span(positions, taps).min(sliding.cap) as f64;
-        }
-        elements
-    }
-
-    fn spread<'s>(&self, shares: impl Iterator<Item = &'s Share> + Clone) -> Spread {
-        let unrolled = |dim| {
-            shares.clone().filter(|share| share.dim == dim).map(|share| share.size).product::<Ratio<u64>>()
-        };
-        let relevant =
-            || shares.clone().filter(|share| self.relevant.contains(share.dim)).map(|share| share.size);
-        Spread {
-            numerator: relevant().map(|size| *size.numer() as f64).product(),
-            denominator: relevant().map(|size| *size.denom() as f64).product(),
-            windows: self.windows.iter().map(|sliding| sliding.dims.map(unrolled)).collect(),
-        }
-    }
-}
-
 /// The unrolling around a link.
 #[derive(Clone)]
-pub(in crate::map) struct Geometry {
+pub(crate) struct Geometry {
     /// Below the lower end's memory, and below the upper end's.
-    pub(in crate::map) lower: Spread,
-    pub(in crate::map) upper: Spread,
+    pub(crate) lower: Spread,
+    pub(crate) upper: Spread,
     /// Distinct tiles below one instance of the upper end.
-    pub(in crate::map) fan: f64,
+    pub(crate) fan: f64,
     /// Instances in use, by [`End`].
-    pub(in crate::map) instances: [f64; 2],
+    pub(crate) instances: [f64; 2],
     /// Sums are still added up across the instances of the upper end.
-    pub(in crate::map) is_reduced_above: bool,
+    pub(crate) is_reduced_above: bool,
 }
 
 /// The place of a link in the hardware, and of the level at its upper end.
-pub(in crate::map) struct Site<'a> {
-    pub(in crate::map) operand: usize,
+#[derive(Clone)]
+pub(crate) struct Site<'a> {
+    pub(crate) operand: usize,
     /// 0 for the link to the multipliers.
-    pub(in crate::map) depth: usize,
-    pub(in crate::map) is_top: bool,
-    pub(in crate::map) memory_index: usize,
-    pub(in crate::map) memory: &'a Memory,
-    pub(in crate::map) flows: Vec<Flow>,
+    pub(crate) depth: usize,
+    pub(crate) is_top: bool,
+    pub(crate) memory_index: usize,
+    pub(crate) memory: &'a Memory,
+    pub(crate) flows: Vec<Flow>,
     /// Both ends have a port for partial sums that return.
-    pub(in crate::map) can_return: bool,
-    pub(in crate::map) overlap: Overlap,
+    pub(crate) can_return: bool,
+    pub(crate) overlap: Overlap,
     /// The loops, with their fractional sizes, of the axes that the memory is the first to serve.
-    pub(in crate::map) unrolled: Vec<(DimId, f64)>,
+    pub(crate) unrolled: Vec<(DimId, f64)>,
     /// With fractional unrollings, for energy and capacity.
-    pub(in crate::map) exact: Geometry,
+    pub(crate) exact: Geometry,
     /// With those rounded down, for time.
-    pub(in crate::map) rounded: Geometry,
+    pub(crate) rounded: Geometry,
+    /// The fan of `exact` before it is rounded.
+    pub(crate) real_fan: Fraction,
     /// The memory keeps partial sums whatever the loop order. An unrolling by 1 counts here.
-    pub(in crate::map) always_stores_partials: bool,
+    pub(crate) always_stores_partials: bool,
     /// The operand's elements in the memory when that holds every loop.
-    pub(in crate::map) whole_elements: f64,
+    pub(crate) whole_elements: f64,
 }
 
-pub(in crate::map) struct PortSite<'a> {
-    pub(in crate::map) memory: &'a Memory,
-    pub(in crate::map) port: &'a Port,
-    pub(in crate::map) rate: Option<Bandwidth>,
+#[derive(Clone)]
+pub(crate) struct PortSite<'a> {
+    pub(crate) memory: &'a Memory,
+    pub(crate) port: &'a Port,
+    pub(crate) rate: Option<Bandwidth>,
     /// In the order of the memory's operands, then of the port's allocation.
-    pub(in crate::map) flows: Vec<Flow>,
+    pub(crate) flows: Vec<Flow>,
 }
 
 /// A layer on the hardware under one unrolling.
-pub(in crate::map) struct Nest<'a> {
-    pub(in crate::map) problem: &'a Problem,
-    pub(in crate::map) unrolling: Unrolling,
-    pub(in crate::map) temporal: Tile,
-    pub(in crate::map) cycles: u64,
-    pub(in crate::map) drain_cycles: u64,
-    pub(in crate::map) mac_energy: f64,
-    pub(in crate::map) shapes: [Shape<'a>; 3],
-    pub(in crate::map) sites: Vec<Site<'a>>,
-    pub(in crate::map) ports: Vec<PortSite<'a>>,
+#[derive(Clone)]
+pub(crate) struct Nest<'a> {
+    pub(crate) problem: &'a Problem,
+    pub(crate) unrolling: Unrolling,
+    pub(crate) variant: Variant,
+    pub(crate) timing: Timing,
+    pub(crate) temporal: Tile,
+    pub(crate) cycles: u64,
+    pub(crate) drain_cycles: u64,
+    pub(crate) mac_energy: f64,
+    pub(crate) shapes: [Shape<'a>; 3],
+    pub(crate) sites: Vec<Site<'a>>,
+    pub(crate) ports: Vec<PortSite<'a>>,
     /// By memory, its levels in the order of the layer's operands.
-    pub(in crate::map) levels: Vec<Vec<LinkId>>,
+    pub(crate) levels: Vec<Vec<LinkId>>,
+    /// By operand, the loops of the axes that none of its memories serves, with their fractional sizes.
+    pub(crate) unrolled_above: [Vec<(DimId, f64)>; 3],
     /// No unrolling is fractional.
-    pub(in crate::map) is_whole: bool,
+    pub(crate) is_whole: bool,
 }
 
 impl<'a> Nest<'a> {
-    pub(in crate::map) fn new(problem: &'a Problem, unrolling: Unrolling) -> Self {
+    /// With no memory skipped, and no padding that the unrolling does not force.
+    pub(crate) fn smallest(problem: &'a Problem, unrolling: Unrolling) -> Self {
+        let variant = Variant::smallest(problem, &unrolling);
+        Self::new(problem, unrolling, variant)
+    }
+
+    pub(crate) fn new(problem: &'a Problem, unrolling: Unrolling, variant: Variant) -> Self {
         let (layer, hardware) = (&problem.layer, &*problem.hardware);
-        let temporal = unrolling.temporal(layer);
+        let temporal = unrolling.temporal(&variant.sizes);
         let systolic = hardware.axes.iter().positions(|axis| axis.is_systolic);
         let ports = hardware.memories.iter().flat_map(|memory| {
             memory.ports.iter().map(move |port| PortSite {
@@ -184,37 +177,50 @@ impl<'a> Nest<'a> {
                 flows: Vec::new(),
             })
         });
-        let shares = unrolling.shares(layer);
+        let shares = unrolling.shares(&variant.sizes);
         let mut nest = Self {
             problem,
+            variant,
+            timing: problem.timing,
             temporal,
             cycles: temporal.iterations(),
             drain_cycles: systolic.map(|axis| unrolling.along(AxisId(axis)) - 1).sum(),
-            mac_energy: layer.macs() as f64 * hardware.mac_energy,
-            shapes: [0, 1, 2].map(|operand| shape(layer, operand)),
+            mac_energy: variant.sizes.iterations() as f64 * hardware.mac_energy,
+            shapes: [0, 1, 2].map(|operand| Shape::new(layer, &variant.sizes, operand)),
             sites: Vec::new(),
             ports: ports.collect(),
             levels: vec![Vec::new(); hardware.memories.len()],
+            unrolled_above: Default::default(),
             is_whole: shares.iter().all(|share| share.size.is_integer()),
             unrolling,
         };
-        (0..3).for_each(|operand| nest.add_sites(operand, &shares));
+        for operand in 0..3 {
+            nest.add_sites(operand, &shares);
+        }
         nest.order_flows();
         nest
     }
 
     fn add_sites(&mut self, operand: usize, shares: &[Share]) {
         let hardware = &*self.problem.hardware;
-        let chain = hardware.chain(self.problem.memory_operands[operand]).collect_vec();
+        let mut chain = hardware.chain(self.problem.memory_operands[operand]).collect_vec();
+        chain.retain(|&(memory, _)| !self.variant.skipped[operand].contains(memory));
         let first = self.sites.len();
         self.shapes[operand].links = first..first + chain.len();
         let first_to_serve =
             |axis| chain.iter().position(|(_, memory)| memory.serves(axis)).unwrap_or(chain.len());
         let depths = hardware.axes.iter().map(first_to_serve).collect_vec();
         let rounded = shares.iter().map(|share| Share { size: share.size.trunc(), ..*share }).collect_vec();
+        let unrolled_at = |depth: usize| {
+            let here = shares.iter().filter(|share| depths[share.axis.0] == depth);
+            here.map(|share| (share.dim, share.real())).collect()
+        };
+        self.unrolled_above[operand] = unrolled_at(chain.len());
         for (depth, &(memory_index, memory)) in chain.iter().enumerate() {
             let shape = &self.shapes[operand];
             let exact = geometry(shape, shares, &depths, depth);
+            let [upper, lower] =
+                [&exact.upper, &exact.lower].map(|spread| shape.real_footprint(spread, &Tile::EMPTY));
             let is_reduction =
                 |share: &Share| depths[share.axis.0] > depth && shape.irrelevant.contains(share.dim);
             let flows =
@@ -229,11 +235,8 @@ impl<'a> Nest<'a> {
                 can_return: 2 * flows.iter().filter(|flow| flow.is_return).count() == flows.len(),
                 overlap: self.overlap(&flows),
                 flows,
-                unrolled: shares
-                    .iter()
-                    .filter(|share| depths[share.axis.0] == depth)
-                    .map(|share| (share.dim, share.real()))
-                    .collect(),
+                unrolled: unrolled_at(depth),
+                real_fan: upper.over(lower),
                 always_stores_partials: shares.iter().any(is_reduction),
                 whole_elements: shape.footprint(&exact.upper, &self.temporal),
                 rounded: if self.is_whole {
@@ -287,8 +290,12 @@ impl<'a> Nest<'a> {
         let is_shared = |flow: &&Flow| {
             let PortSite { memory, port, .. } = self.ports[flow.port.0];
             let is_here = |index: usize| std::ptr::eq(&memory.ports[index], port);
+            let memories = &self.problem.hardware.memories;
+            let index = memories.iter().position(|other| std::ptr::eq(other, memory)).unwrap_or(0);
             let serves = |input| {
-                Direction::ALL.into_iter().any(|way| memory.port_for(input, way).is_some_and(is_here))
+                let mut operands = self.problem.memory_operands.iter().zip(self.variant.skipped);
+                !operands.any(|(&kept_as, skipped)| kept_as == input && skipped.contains(index))
+                    && Direction::ALL.into_iter().any(|way| memory.port_for(input, way).is_some_and(is_here))
             };
             serves(MemoryOperand::I1) && serves(MemoryOperand::I2)
         };
@@ -320,37 +327,24 @@ impl<'a> Nest<'a> {
 
     /// Whether finished outputs are no wider than partial sums. Only then is a cut never better
     /// off below a loop that is irrelevant to its operand.
-    pub(in crate::map) fn outputs_shrink(&self) -> bool {
+    pub(crate) fn outputs_shrink(&self) -> bool {
         let [final_bits, partial_bits] = self.shapes[Layer::OUTPUT].bits;
         final_bits <= partial_bits
     }
 
-    /// Whether a loop that adds to the same sums lies outside the tile.
-    pub(in crate::map) fn reduces_outside(&self, tile: &Tile) -> bool {
-        tile.differences(&self.temporal).meets(self.shapes[Layer::OUTPUT].irrelevant)
+    /// Whether finished outputs are the wider, and take that room wherever they arrive.
+    pub(crate) fn counts_wide_outputs(&self) -> bool {
+        !self.outputs_shrink() && self.problem.revision != Revision::FIRST
     }
-}
 
-fn shape<'a>(layer: &'a Layer, index: usize) -> Shape<'a> {
-    let operand = &layer.operands[index];
-    let dims = |relevance| {
-        let chosen = layer
-            .dims
-            .iter()
-            .positions(|dim| dim.size > 1 && layer.relevance(operand, &dim.name) == relevance);
-        chosen.map(DimId).collect()
-    };
-    let sliding = |window: &'a Window| {
-        let dims = [layer.dim_id(&window.output)?, layer.dim_id(&window.filter)?];
-        Some(SlidingWindow { window, dims, cap: layer.window_cap(window) })
-    };
-    let final_bits = if index == Layer::OUTPUT { layer.final_output_bits } else { operand.bits };
-    Shape {
-        relevant: dims(Relevance::Relevant),
-        irrelevant: dims(Relevance::Irrelevant),
-        windows: layer.windows_of(operand).filter_map(sliding).collect(),
-        links: 0..0,
-        bits: [final_bits.into(), operand.bits.into()],
+    /// The most that a memory holds.
+    pub(crate) fn capacity_bits(&self, memory: usize) -> f64 {
+        self.problem.hardware.memories[memory].size_bits as f64 * (1.0 + tolerance::CAPACITY)
+    }
+
+    /// Whether a loop that adds to the same sums lies outside the tile.
+    pub(crate) fn reduces_outside(&self, tile: &Tile) -> bool {
+        tile.differences(&self.temporal).meets(self.shapes[Layer::OUTPUT].irrelevant)
     }
 }
 

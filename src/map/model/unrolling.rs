@@ -3,34 +3,34 @@
 use itertools::Itertools;
 use num_rational::Ratio;
 
-use super::{Loop, Tile};
+use super::tile::{Loop, Tile};
 use crate::Violation;
 use crate::map::problem::{NamedLoop, Problem, SpatialMapping};
 use crate::workload::{DimId, Layer};
 
 /// A position among the hardware's axes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(in crate::map) struct AxisId(pub(in crate::map) usize);
+pub(crate) struct AxisId(pub(crate) usize);
 
 /// Unrolled loops in the order of their mapping. No axis or dimension is overfilled.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(in crate::map) struct Unrolling(pub(in crate::map) Vec<(AxisId, Loop)>);
+pub(crate) struct Unrolling(pub(crate) Vec<(AxisId, Loop)>);
 
 /// An unrolled loop that is shortened, if need be, so that whole passes cover its dimension.
-pub(super) struct Share {
-    pub(super) axis: AxisId,
-    pub(super) dim: DimId,
-    pub(super) size: Ratio<u64>,
+pub(crate) struct Share {
+    pub(crate) axis: AxisId,
+    pub(crate) dim: DimId,
+    pub(crate) size: Ratio<u64>,
 }
 
 impl Share {
-    pub(super) fn real(&self) -> f64 {
+    pub(crate) fn real(&self) -> f64 {
         *self.size.numer() as f64 / *self.size.denom() as f64
     }
 }
 
 impl Loop {
-    pub(in crate::map) fn resolve(layer: &Layer, (name, size): &NamedLoop) -> Result<Self, Violation> {
+    pub(crate) fn resolve(layer: &Layer, (name, size): &NamedLoop) -> Result<Self, Violation> {
         match layer.dim_id(name) {
             None => Err(Violation::new(format_args!("the layer has no dimension `{name:.40}`"))),
             Some(_) if *size == 0 => {
@@ -40,13 +40,18 @@ impl Loop {
         }
     }
 
-    pub(in crate::map) fn named(self, layer: &Layer) -> NamedLoop {
+    pub(crate) fn named(self, layer: &Layer) -> NamedLoop {
         (layer.dims[self.dim.0].name.clone(), self.size)
     }
 }
 
 impl Unrolling {
-    pub(in crate::map) fn resolve(problem: &Problem, mapping: &SpatialMapping) -> Result<Self, Violation> {
+    /// No dimension may be unrolled past its extent in `sizes`.
+    pub(crate) fn resolve(
+        problem: &Problem,
+        sizes: &Tile,
+        mapping: &SpatialMapping,
+    ) -> Result<Self, Violation> {
         let mut unrolling = Self::default();
         for (name, loops) in mapping {
             let found = problem.hardware.axes.iter().find_position(|axis| &axis.name == name);
@@ -67,11 +72,11 @@ impl Unrolling {
             }
         }
         for (index, dim) in problem.layer.dims.iter().enumerate() {
-            let used = unrolling.of(DimId(index));
-            if used > dim.size {
+            let (used, size) = (unrolling.of(DimId(index)), sizes.extent(DimId(index)));
+            if used > size {
                 return Err(Violation::new(format_args!(
-                    "{} is unrolled {used} times, past its size {}",
-                    dim.name, dim.size
+                    "{} is unrolled {used} times, past its size {size}",
+                    dim.name
                 )));
             }
         }
@@ -79,7 +84,7 @@ impl Unrolling {
     }
 
     /// With every axis, an unused one too.
-    pub(in crate::map) fn named(&self, problem: &Problem) -> SpatialMapping {
+    pub(crate) fn named(&self, problem: &Problem) -> SpatialMapping {
         let axes = &problem.hardware.axes;
         let is_in_order = self.0.is_sorted_by_key(|&(axis, _)| axis);
         let used = self.0.iter().filter(|_| !is_in_order).map(|&(axis, _)| axis);
@@ -93,40 +98,50 @@ impl Unrolling {
         order.map(|axis| (axes[axis.0].name.clone(), loops(axis).collect())).collect()
     }
 
-    pub(in crate::map) fn product(&self, counts: impl Fn(AxisId, DimId) -> bool) -> u64 {
+    pub(crate) fn product(&self, counts: impl Fn(AxisId, DimId) -> bool) -> u64 {
         let counted = self.0.iter().filter(|(axis, each)| counts(*axis, each.dim));
         counted.fold(1, |product, (_, each)| product.saturating_mul(each.size))
     }
 
-    pub(in crate::map) fn along(&self, axis: AxisId) -> u64 {
+    pub(crate) fn along(&self, axis: AxisId) -> u64 {
         self.product(|other, _| other == axis)
     }
 
-    pub(in crate::map) fn of(&self, dim: DimId) -> u64 {
+    pub(crate) fn of(&self, dim: DimId) -> u64 {
         self.product(|_, other| other == dim)
     }
 
-    /// Whether every dimension is a multiple of its unrolling.
-    pub(in crate::map) fn divides(&self, layer: &Layer) -> bool {
-        self.0.iter().all(|(_, each)| layer.dims[each.dim.0].size.is_multiple_of(self.of(each.dim)))
+    /// The multipliers that it uses.
+    pub(crate) fn multipliers(&self) -> u64 {
+        self.product(|_, _| true)
+    }
+
+    /// Whether the two have the same loops, in any order.
+    pub(crate) fn has_loops_of(&self, other: &Self) -> bool {
+        self.0.iter().sorted().eq(other.0.iter().sorted())
+    }
+
+    /// Whether every size is a multiple of its unrolling.
+    pub(crate) fn divides(&self, sizes: &Tile) -> bool {
+        self.0.iter().all(|(_, each)| sizes.extent(each.dim).is_multiple_of(self.of(each.dim)))
     }
 
     /// The loops that are left to run in time.
-    pub(in crate::map) fn temporal(&self, layer: &Layer) -> Tile {
-        let mut tile = Tile::EMPTY;
-        for (index, dim) in layer.dims.iter().enumerate() {
-            tile.grow(Loop { dim: DimId(index), size: dim.size.div_ceil(self.of(DimId(index))) });
+    pub(crate) fn temporal(&self, sizes: &Tile) -> Tile {
+        let mut tile = *sizes;
+        for (_, each) in &self.0 {
+            tile.set(each.dim, sizes.extent(each.dim).div_ceil(self.of(each.dim)));
         }
         tile
     }
 
     /// A dimension that its unrolling does not divide gives up the excess in its first largest factor.
-    pub(super) fn shares(&self, layer: &Layer) -> Vec<Share> {
+    pub(crate) fn shares(&self, sizes: &Tile) -> Vec<Share> {
         let share = |(position, &(axis, Loop { dim, size })): (usize, &(AxisId, Loop))| {
             let same_dim = self.0.iter().enumerate().filter(|(_, (_, other))| other.dim == dim);
             let largest =
                 same_dim.rev().max_by_key(|(_, (_, other))| other.size).map(|(position, _)| position);
-            let (whole, unrolled) = (layer.dims[dim.0].size, self.of(dim));
+            let (whole, unrolled) = (sizes.extent(dim), self.of(dim));
             let shortened = Ratio::new(whole, whole.div_ceil(unrolled) * (unrolled / size));
             Share { axis, dim, size: if largest == Some(position) { shortened } else { size.into() } }
         };
