@@ -25,6 +25,8 @@ pub enum Format {
     Yaml,
     /// A TensorFlow Lite model with its plan.
     Tflite,
+    /// A placement as a C header.
+    Header,
     /// AMDGPU assembly.
     Assembly,
     /// A suite's records, as JSON Lines.
@@ -50,6 +52,7 @@ impl Format {
             Self::Csv => &["csv"],
             Self::Yaml => &["yaml", "yml"],
             Self::Tflite => &["tflite"],
+            Self::Header => &["h"],
             Self::Assembly => &["s"],
             Self::Records => &["jsonl"],
             Self::Mapping | Self::Orderings | Self::Histogram => &[],

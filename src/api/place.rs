@@ -1,26 +1,26 @@
 //! `tileplan place`.
 
-use std::sync::Arc;
+mod jobs;
+mod placed;
 
+use itertools::Itertools;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
-use super::command::{Command, Job, Json, Report};
+use self::jobs::{Buffers, Micro, Overrides};
+use super::command::{Command, Job};
 use super::format::Format;
 use super::stored;
 use super::workload::OnnxSettings;
-use crate::budget::Budget;
-use crate::driver::planner::{Solver, solve_within};
 use crate::driver::stored::Verdict;
 use crate::formats::input::Input;
 use crate::formats::number;
-use crate::formats::place::{self as formats, census, csv, read_pools, tflite};
+use crate::formats::place::{census, is_model, read_model, read_pools};
 use crate::formats::source::Source;
-use crate::place::Problem;
-use crate::place::runtime::policy;
+use crate::place::runtime::settings::Settings;
 use crate::place::validate::joint_alignment;
-use crate::report::{self, Medium, Page, Picture};
-use crate::{Engine, Error, Outcome, Planner, Summary, milp};
+use crate::place::{Kernels, Problem, Share};
+use crate::{Error, Outcome};
 
 /// Pack buffers with lifetimes into an arena
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +48,24 @@ pub struct PlaceRequest {
     /// Choose among the memories of this YAML file, for the fewest transfer cycles
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub pools: Option<Input>,
+    /// Which tensors of a model may share bytes [default: views for .tflite, none for .onnx]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LEVEL", value_enum, ignore_case = true))]
+    pub share: Option<Share>,
+    /// The kernel libraries that a .tflite model may run on, separated by commas [default: all]
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_name = "LIST", value_enum, ignore_case = true, value_delimiter = ',')
+    )]
+    pub kernels: Vec<Kernels>,
+    /// The most scratch that any operator of a .tflite model takes, for kernels that are not known
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BYTES", value_parser = number::whole))]
+    pub scratch: Option<u64>,
+    /// Preserve this input of a .tflite model across runs; may be repeated
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
+    pub keep_input: Vec<String>,
+    /// Replace the offline plan that a .tflite model already has
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub replan: bool,
     /// How to read a network
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
@@ -55,18 +73,38 @@ pub struct PlaceRequest {
 }
 
 impl PlaceRequest {
-    /// Lays the flags over what the file says.
-    fn apply(&self, problem: &mut Problem) -> Result<(), Error> {
-        if let Some(alignment) = self.alignment {
-            for buffer in &mut problem.buffers {
-                buffer.alignment = joint_alignment(buffer.alignment, alignment)?;
-            }
-        }
-        if let Some(path) = &self.pools {
-            problem.pools = read_pools(&path.open()?)?;
-        }
-        problem.capacity = self.capacity.or(problem.capacity);
-        Ok(())
+    /// The first flag given that only a `.tflite` model has a use for.
+    fn runtime_flag(&self) -> Option<&'static str> {
+        let flags = [
+            ("--share overlap", self.share == Some(Share::Overlap)),
+            ("--kernels", !self.kernels.is_empty()),
+            ("--scratch", self.scratch.is_some()),
+            ("--keep-input", !self.keep_input.is_empty()),
+            ("--replan", self.replan),
+        ];
+        flags.into_iter().find(|flag| flag.1).map(|flag| flag.0)
+    }
+
+    fn refuse_runtime_flags(&self) -> Result<(), Error> {
+        self.runtime_flag()
+            .map_or(Ok(()), |flag| Err(Error::usage(format_args!("{flag} is for .tflite models"))))
+    }
+
+    fn micro(&self, source: Source, overrides: Overrides) -> Result<Micro, Error> {
+        let model = read_model(&source, self.replan)?;
+        let kernels = if self.kernels.is_empty() { &Kernels::ALL[..] } else { &self.kernels };
+        // In pools, tensors that share must also be in one memory.
+        let usual_share = if overrides.pools.is_some() { Share::None } else { Share::Views };
+        let settings = Settings {
+            share: self.share.unwrap_or(usual_share),
+            kernels: kernels.iter().copied().sorted().dedup().collect(),
+            scratch: self.scratch,
+            kept: Settings::inputs_named(&model, &self.keep_input)?,
+            alignment: Settings::alignment_for(self.alignment)?,
+            capacity: self.capacity,
+            pools: overrides.pools.unwrap_or_default(),
+        };
+        Ok(Micro { source: source.into(), model, settings })
     }
 }
 
@@ -86,7 +124,7 @@ impl Command for PlaceRequest {
 
     fn own_formats(&self) -> Vec<Format> {
         let takes_a_plan = self.input.extension() == "tflite" && self.pools.is_none();
-        [Format::Csv].into_iter().chain(takes_a_plan.then_some(Format::Tflite)).collect()
+        [Format::Csv, Format::Header].into_iter().chain(takes_a_plan.then_some(Format::Tflite)).collect()
     }
 
     fn validate(&self) -> Result<(), Error> {
@@ -94,121 +132,45 @@ impl Command for PlaceRequest {
         if self.capacity.is_some() && self.pools.is_some() {
             return Err(Error::usage("--capacity cannot be used with --pools; give each pool its capacity"));
         }
+        if let Some(flag) = self.runtime_flag().filter(|_| self.pools.is_some()) {
+            return Err(Error::usage(format_args!(
+                "{flag} cannot be used with --pools: the runtime has one arena"
+            )));
+        }
+        if self.input.extension() == "onnx" {
+            self.refuse_runtime_flags()?;
+        }
+        let is_reference_only = self.kernels.iter().dedup().eq([&Kernels::Reference]);
+        if self.share == Some(Share::Overlap) && !is_reference_only {
+            return Err(Error::usage(
+                "--share overlap needs a .tflite model and --kernels reference: CMSIS-NN writes its outputs in another order",
+            ));
+        }
         let alignment = self.alignment.map(|alignment| joint_alignment(alignment, 1)).transpose();
         alignment.map(drop).map_err(|error| error.in_field("--alignment"))
     }
 
     fn load(&self) -> Result<Box<dyn Job>, Error> {
+        let pools = self.pools.as_ref().map(|pools| read_pools(&pools.open()?)).transpose()?;
+        let overrides = Overrides { alignment: self.alignment, capacity: self.capacity, pools };
         if self.input.extension() == "onnx" {
             let workload = self.reading.load(&self.input)?;
-            let activations = crate::plan::arena::of_workload(&workload);
-            let (mut problem, notes) = activations.map_err(|error| error.in_file(&self.input))?;
-            self.apply(&mut problem)?;
-            return Ok(Box::new(Loaded { name: workload.name, problem, notes, model: None }));
+            let job = Buffers::of_network(&workload, self.share.unwrap_or_default(), &overrides);
+            return Ok(Box::new(job.map_err(|error| error.in_file(&self.input))?));
         }
         if !self.reading.is_empty() {
             return Err(Error::usage("--dim is for ONNX models"));
         }
         let source = self.input.open()?;
-        let (name, file) = (source.stem(), source.name().to_string());
-        let (mut input, model) = if formats::is_model(&source) {
-            let (problem, layout) = tflite::read(source.bytes()).map_err(|error| error.in_file(&file))?;
-            let input = formats::Loaded::from(problem);
-            input.validate(&file)?;
-            let policy = policy::Model::new(layout.own_plan.clone(), &input.problem);
-            (input, Some(Arc::new(Model { source, layout, policy })))
-        } else {
-            (formats::read_buffers(&source)?, None)
-        };
-        self.apply(&mut input.problem)?;
-        input.validate(&file)?;
-        let formats::Loaded { problem, mut notes, .. } = input;
-        if problem.pools.is_empty() && problem.buffers.iter().any(|buffer| buffer.pool.is_some()) {
-            notes.push("without --pools all buffers share one arena, whatever pool they name".into());
+        if is_model(&source) {
+            return Ok(Box::new(self.micro(source, overrides)?));
         }
-        Ok(Box::new(Loaded { name, problem, notes, model }))
-    }
-}
-
-struct Model {
-    source: Source,
-    layout: tflite::Layout,
-    policy: policy::Model,
-}
-
-struct Loaded {
-    name: String,
-    problem: Problem,
-    notes: Vec<String>,
-    model: Option<Arc<Model>>,
-}
-
-impl Job for Loaded {
-    fn engines(&self) -> Vec<Engine> {
-        Problem::engines()
-    }
-
-    fn run(&self, engine: Engine, budget: &Budget) -> Result<Box<dyn Report>, Error> {
-        let mut outcome = match &self.model {
-            Some(model) => model.policy.solve(self.problem.clone(), engine, budget)?,
-            None => solve_within(self.problem.clone(), engine, budget)?,
-        };
-        outcome.summary.notes.extend(self.notes.iter().cloned());
-        if let Some(closest) = &outcome.details.closest {
-            let peak = report::figure::count(closest.peak);
-            let note =
-                format!("the closest plan needs {peak} bytes; the JSON result and the picture hold it");
-            outcome.summary.notes.push(note);
+        self.refuse_runtime_flags()?;
+        if self.share.is_some_and(|share| share != Share::None) {
+            return Err(Error::usage(
+                "--share is for models; a table says what is shared in its column `inside`",
+            ));
         }
-        Ok(Box::new(Placed { name: self.name.clone(), outcome, model: self.model.clone() }))
-    }
-
-    fn integer_model(&self, budget: &Budget) -> Result<milp::Model, Error> {
-        self.problem.integer_model(budget)
-    }
-}
-
-struct Placed {
-    name: String,
-    outcome: Outcome<Problem>,
-    model: Option<Arc<Model>>,
-}
-
-impl Report for Placed {
-    fn summary(&self) -> &Summary {
-        &self.outcome.summary
-    }
-
-    fn is_success(&self) -> bool {
-        self.outcome.plan.is_some()
-            || self.model.as_ref().is_some_and(|model| model.policy.own_plan_serves(&self.outcome.problem))
-    }
-
-    fn json(&self) -> &dyn Json {
-        &self.outcome
-    }
-
-    fn page(&self, medium: Medium) -> Page {
-        let facts = self.model.iter().map(|model| model.policy.facts(&self.outcome.problem));
-        let facts: Vec<_> =
-            facts.map(|(label, peak)| (label, format!("{} bytes", report::figure::count(peak)))).collect();
-        report::place::page(&self.name, &self.outcome, &facts, medium)
-    }
-
-    fn picture(&self) -> Option<Picture> {
-        report::place::arena_picture(&self.name, &self.outcome)
-    }
-
-    fn file(&self, format: Format) -> Result<Option<Vec<u8>>, Error> {
-        match &self.model {
-            Some(model) if format == Format::Tflite => {
-                let copy = || match model.policy.plan_to_attach(&self.outcome) {
-                    Some(plan) => model.layout.attach(model.source.bytes(), &plan.offsets),
-                    None => Ok(model.source.bytes().to_vec()),
-                };
-                self.is_success().then(copy).transpose()
-            }
-            _ => self.outcome.plan.as_ref().map(|plan| csv::write(&self.outcome.problem, plan)).transpose(),
-        }
+        Ok(Box::new(Buffers::of_file(source, overrides)?))
     }
 }

@@ -1,8 +1,11 @@
-//! Decides whether a plan is valid, and what it costs. No byte of a pool may be used twice at one time.
+//! Decides whether a plan is valid, and what it costs. No byte of a pool may be used twice at one time,
+//! unless by buffers of one family, which lie inside one another.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
 
-use super::problem::{Buffer, Metrics, Plan, PoolUse, Problem};
+use super::families::Families;
+use super::problem::{Buffer, Metrics, Plan, PoolUse, Problem, Segment};
 use crate::{Checked, Violation};
 
 /// A buffer at an offset to which its size can be added.
@@ -21,34 +24,66 @@ pub(super) struct Overlap {
     byte: u64,
 }
 
-/// Walks through time with the bytes in use in an ordered map, and returns the max load.
-pub(super) fn sweep(buffers: &[Buffer], placed: impl Iterator<Item = Placed>) -> Result<u64, Overlap> {
-    let (mut starts, mut ends) = (Vec::new(), Vec::new());
-    for Placed { index, pool, offset } in placed {
-        for segment in buffers[index].segments() {
-            let bottom = (pool, offset + segment.bytes.start);
-            starts.push((segment.time.start, bottom, offset + segment.bytes.end, index));
-            ends.push((segment.time.end, bottom));
-        }
+/// Bytes of a pool that are in use for a stretch of time.
+pub(super) struct Use {
+    start: i64,
+    end: i64,
+    bottom: u64,
+    top: u64,
+    pool: u32,
+    user: u32,
+}
+
+impl Use {
+    /// `user` is the index by which an [`Overlap`] names it.
+    pub(super) fn new(user: usize, pool: usize, offset: u64, Segment { time, bytes }: &Segment) -> Self {
+        let (bottom, top) = (offset + bytes.start, offset + bytes.end);
+        Self { start: time.start, end: time.end, bottom, top, pool: pool as u32, user: user as u32 }
     }
-    starts.sort_unstable_by_key(|start| start.0);
-    ends.sort_unstable_by_key(|end| end.0);
-    let mut ends = ends.into_iter().peekable();
-    let mut in_use = BTreeMap::<(usize, u64), (u64, usize)>::new();
+}
+
+/// The max load of buffers that may share nothing.
+pub(super) fn sweep(buffers: &[Buffer], placed: impl Iterator<Item = Placed>) -> Result<u64, Overlap> {
+    let mut uses = Vec::with_capacity(placed.size_hint().0);
+    for Placed { index, pool, offset } in placed {
+        buffers[index].segments().for_each(|segment| uses.push(Use::new(index, pool, offset, &segment)));
+    }
+    sweep_uses(uses)
+}
+
+/// The max load of the families whose outermost buffers `place_of` gives a pool and an offset.
+pub(super) fn sweep_families(
+    families: &Families,
+    place_of: impl Fn(usize) -> Option<(usize, u64)>,
+) -> Result<u64, Overlap> {
+    let uses = families.blocks.iter().filter_map(|block| {
+        place_of(block.outermost).map(|(pool, offset)| Use::new(block.member, pool, offset, &block.segment))
+    });
+    sweep_uses(uses.collect())
+}
+
+/// Walks through time with the bytes in use in an ordered map, and returns the max load.
+pub(super) fn sweep_uses(mut uses: Vec<Use>) -> Result<u64, Overlap> {
+    uses.sort_unstable_by_key(|used| used.start);
+    // Both hold positions in `uses`: by end, and by pool and bottom.
+    let mut ends = BinaryHeap::<Reverse<(i64, usize)>>::new();
+    let mut in_use = BTreeMap::<(u32, u64), usize>::new();
     let (mut load, mut max_load) = (0, 0);
-    for (time, (pool, bottom), top, one) in starts {
-        while let Some((_, freed)) = ends.next_if(|end| end.0 <= time) {
-            load -= in_use.remove(&freed).map_or(0, |(top, _)| top - freed.1);
+    for (position, &Use { start, end, bottom, top, pool, user }) in uses.iter().enumerate() {
+        while let Some(&Reverse((_, ended))) = ends.peek().filter(|first| first.0.0 <= start) {
+            let ended = &uses[ended];
+            in_use.remove(&(ended.pool, ended.bottom));
+            load -= ended.top - ended.bottom;
+            ends.pop();
         }
         // What is in use is disjoint, so only the last range that starts under `top` can reach `bottom`.
-        if let Some((&(other_pool, other_bottom), &(other_top, other))) =
-            in_use.range(..(pool, top)).next_back()
-            && other_pool == pool
-            && other_top > bottom
-        {
-            return Err(Overlap { one, other, time, byte: bottom.max(other_bottom) });
+        let under = in_use.range(..(pool, top)).next_back().map(|(_, &under)| &uses[under]);
+        if let Some(other) = under.filter(|other| other.pool == pool && other.top > bottom) {
+            let byte = bottom.max(other.bottom);
+            return Err(Overlap { one: user as usize, other: other.user as usize, time: start, byte });
         }
-        in_use.insert((pool, bottom), (top, one));
+        in_use.insert((pool, bottom), position);
+        ends.push(Reverse((end, position)));
         load += top - bottom;
         max_load = max_load.max(load);
     }
@@ -93,6 +128,7 @@ pub(super) fn measure(problem: &Problem, plan: &Plan) -> Result<Metrics, Violati
     let mut metrics = Metrics { peak: 0, max_load: 0, pools: vec![PoolUse::default(); problem.pools.len()] };
     for (buffer, at) in problem.buffers.iter().zip(placed.clone()) {
         let top = check_one(problem, buffer, at)
+            .and_then(|top| check_inside(problem, plan, at).map(|()| top))
             .map_err(|violation| violation.within(format_args!("buffer `{}`", buffer.id)))?;
         metrics.peak = metrics.peak.max(top);
         if let Some(used) = metrics.pools.get_mut(at.pool) {
@@ -101,7 +137,15 @@ pub(super) fn measure(problem: &Problem, plan: &Plan) -> Result<Metrics, Violati
             used.cycles += problem.pools[at.pool].cycles(buffer)?;
         }
     }
-    metrics.max_load = sweep(&problem.buffers, placed).map_err(|Overlap { one, other, time, byte }| {
+    let max_load = if problem.is_nested() {
+        let families = Families::of(&problem.buffers).map_err(|(_, error)| error)?;
+        sweep_families(&families, |index| {
+            Some((plan.pools.get(index).copied().unwrap_or(0), plan.offsets[index]))
+        })
+    } else {
+        sweep(&problem.buffers, placed)
+    };
+    metrics.max_load = max_load.map_err(|Overlap { one, other, time, byte }| {
         let (one, other) = (&problem.buffers[one].id, &problem.buffers[other].id);
         Violation::new(format_args!(
             "buffers `{other}` and `{one}` overlap: both use byte {byte} at time {time}"
@@ -118,6 +162,7 @@ fn check_one(
 ) -> Result<u64, Violation> {
     let broken = |rule: std::fmt::Arguments| Err(Violation::new(rule));
     let pool_alignment = match problem.pools.get(pool) {
+        Some(_) if buffer.inside.is_some() => 1,
         Some(pool) => pool.alignment,
         None if problem.pools.is_empty() => 1,
         None => return broken(format_args!("there is no pool {pool}")),
@@ -132,4 +177,24 @@ fn check_one(
         return broken(format_args!("its offset {offset} is not a multiple of {alignment}"));
     }
     offset.checked_add(buffer.size).ok_or_else(|| Violation::new("its end does not fit in 64 bits"))
+}
+
+/// A buffer inside another has that one's pool, and its own distance from that one's offset.
+fn check_inside(
+    problem: &Problem,
+    plan: &Plan,
+    Placed { index, offset, .. }: Placed,
+) -> Result<(), Violation> {
+    let Some(inside) = problem.buffers[index].inside.as_deref() else {
+        return Ok(());
+    };
+    let due = plan.offsets.get(inside.buffer).and_then(|outer| outer.checked_add(inside.offset));
+    if due == Some(offset) && plan.pools.get(index) == plan.pools.get(inside.buffer) {
+        return Ok(());
+    }
+    let outer = problem.buffers.get(inside.buffer).map_or("", |outer| &outer.id);
+    Err(Violation::new(format_args!(
+        "it is at {offset}, which is not {} bytes into `{outer}`",
+        inside.offset
+    )))
 }

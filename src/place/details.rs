@@ -6,6 +6,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::heads::ModelDetails;
 use super::problem::Buffer;
 
 /// What the engines found beside the plan.
@@ -20,6 +21,9 @@ pub struct Details {
     /// With pools, a bound that can be worked out again without a solver.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub price_bound: Option<PriceBound>,
+    /// For a TensorFlow Lite model, what its runtime makes of the plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelDetails>,
 }
 
 /// Prices are whole numbers of 2^-40 cycles.

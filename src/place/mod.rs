@@ -23,15 +23,22 @@ mod bound;
 mod check;
 mod details;
 mod engines;
+mod families;
+mod heads;
 mod model;
+mod nesting;
+pub(crate) mod origins;
 mod problem;
 pub(crate) mod runtime;
+pub(crate) mod share;
 mod tolerance;
 mod triples;
 pub(crate) mod validate;
 
 pub use details::{Bottleneck, Closest, Details, Price, PriceBound};
-pub use problem::{Buffer, Gap, Metrics, Plan, Pool, PoolUse, Problem};
+pub use heads::{Head, Kernels, ModelDetails, TensorDetails};
+pub use problem::{Buffer, Gap, Inside, Metrics, Plan, Pool, PoolUse, Problem};
+pub use share::Share;
 pub use triples::{Allocation, allocate};
 
 pub(crate) use problem::USUAL_ACCESSES;
@@ -68,11 +75,17 @@ impl Planner for Problem {
 
 impl Solver for Problem {
     const ENGINES: &'static [(Engine, EngineFn<Self>)] = &[
-        (Engine::Auto, |run| by_kind(run, portfolio::rounds::run_auto, pools::solve::run_auto)),
-        (Engine::Milp, |run| by_kind(run, milp::run, pools::solve::run_milp)),
-        (Engine::Exhaustive, |run| by_kind(run, exhaustive::run, pools::solve::run_exhaustive)),
-        (Engine::Swap, |run| by_kind(run, swap::run, pools::solve::run_swap)),
-        (Engine::Search, |run| by_kind(run, portfolio::rounds::run_search, pools::solve::run_search)),
+        (Engine::Auto, |run| {
+            run_engine(run, Engine::Auto, portfolio::rounds::run_auto, pools::solve::run_auto)
+        }),
+        (Engine::Milp, |run| run_engine(run, Engine::Milp, milp::run, pools::solve::run_milp)),
+        (Engine::Exhaustive, |run| {
+            run_engine(run, Engine::Exhaustive, exhaustive::run, pools::solve::run_exhaustive)
+        }),
+        (Engine::Swap, |run| run_engine(run, Engine::Swap, swap::run, pools::solve::run_swap)),
+        (Engine::Search, |run| {
+            run_engine(run, Engine::Search, portfolio::rounds::run_search, pools::solve::run_search)
+        }),
     ];
 
     fn switches() -> Vec<&'static str> {
@@ -84,15 +97,34 @@ impl Solver for Problem {
     }
 
     fn prepare(run: &Run<Self>) -> Result<(), Error> {
+        if run.problem().is_nested() {
+            return nesting::solve::prepare(run);
+        }
         by_kind(run, arena::prepare, pools::formula::prepare)
     }
 
     fn integer_model(&self, budget: &Budget) -> Result<crate::milp::Model, Error> {
-        if self.pools.is_empty() {
+        if self.is_nested() {
+            nesting::solve::integer_model(self, budget)
+        } else if self.pools.is_empty() {
             milp::whole_model(self, budget)
         } else {
             pools::whole_model::whole_model(self)
         }
+    }
+}
+
+/// Buffers inside others are joined first, and the engine then gets the joined problem.
+fn run_engine(
+    run: &Run<Problem>,
+    engine: Engine,
+    for_arena: EngineFn<Problem>,
+    for_pools: EngineFn<Problem>,
+) -> Result<(), Error> {
+    if run.problem().is_nested() {
+        nesting::solve::run(run, engine)
+    } else {
+        by_kind(run, for_arena, for_pools)
     }
 }
 

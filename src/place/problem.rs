@@ -41,10 +41,22 @@ impl Problem {
         Self { capacity: Some(bytes), ..self }
     }
 
+    /// Lets the search stop at the first plan within this many bytes. Unlike a capacity it rules out no
+    /// plan, so the result has the lowest one found if none is within it. Results do not store it.
+    #[must_use]
+    pub fn with_target(self, bytes: u64) -> Self {
+        Self { enough: bytes, ..self }
+    }
+
     /// Asks for the fewest transfer cycles over these memories.
     #[must_use]
     pub fn with_pools(self, pools: impl IntoIterator<Item = Pool>) -> Self {
         Self { pools: pools.into_iter().collect(), ..self }
+    }
+
+    /// Whether any buffer lies inside another.
+    pub(crate) fn is_nested(&self) -> bool {
+        self.buffers.iter().any(|buffer| buffer.inside.is_some())
     }
 
     /// The index of the pool that a buffer is pinned to.
@@ -85,6 +97,31 @@ pub struct Buffer {
     /// Pins the buffer to the pool of this name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pool: Option<String>,
+    /// Fixes its place within another buffer, with which it may share bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inside: Option<Box<Inside>>,
+    /// If it stands for a whole family, the size times the accesses of each other member.
+    #[serde(skip)]
+    pub(super) inner_traffic: Box<[u64]>,
+}
+
+/// A place within another buffer. An outermost buffer and all that are in it, however deep, may share bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Inside {
+    /// An index into the problem's buffers.
+    pub buffer: usize,
+    /// Bytes from that buffer's offset.
+    #[serde(default)]
+    pub offset: u64,
+}
+
+impl Inside {
+    /// This many bytes into the buffer of this index.
+    pub fn new(buffer: usize, offset: u64) -> Self {
+        Self { buffer, offset }
+    }
 }
 
 fn one() -> u64 {
@@ -117,6 +154,8 @@ impl Buffer {
             hint: None,
             accesses: USUAL_ACCESSES,
             pool: None,
+            inside: None,
+            inner_traffic: Box::default(),
         }
     }
 
@@ -143,6 +182,12 @@ impl Buffer {
     #[must_use]
     pub fn with_accesses(self, accesses: u64) -> Self {
         Self { accesses, ..self }
+    }
+
+    /// The same buffer, `offset` bytes into the problem's buffer of index `outer`.
+    #[must_use]
+    pub fn with_inside(self, outer: usize, offset: u64) -> Self {
+        Self { inside: Some(Box::new(Inside::new(outer, offset))), ..self }
     }
 
     /// The stretches of time in which it uses memory, in order.
@@ -227,7 +272,9 @@ impl Pool {
     /// The cycles that a buffer's accesses take here.
     pub(crate) fn cycles(&self, buffer: &Buffer) -> Result<u64, Error> {
         let rate = Bandwidth::from_per_cycle(self.bytes_per_cycle)?;
-        let cycles = buffer.size.checked_mul(buffer.accesses).and_then(|bytes| rate.cycles(bytes));
+        let own = buffer.size.checked_mul(buffer.accesses).and_then(|bytes| rate.cycles(bytes));
+        let add = |sum: u64, &bytes| sum.checked_add(rate.cycles(bytes)?);
+        let cycles = own.and_then(|own| buffer.inner_traffic.iter().try_fold(own, add));
         cycles.ok_or_else(|| Error::input("its size times its accesses does not fit in 64 bits of cycles"))
     }
 }
@@ -281,40 +328,4 @@ pub struct PoolUse {
     pub peak: u64,
     /// Their transfer cycles.
     pub cycles: u64,
-}
-
-/// What the engines found beside the plan.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
-#[schemars(rename = "PlaceDetails")]
-#[non_exhaustive]
-pub struct Details {
-    /// The buffers that set the lower bound, or that rule out every plan.
-    pub bottleneck: Option<Bottleneck>,
-    /// If no plan within the capacity was found, the one that came closest.
-    pub closest: Option<Closest>,
-}
-
-/// Buffers that need the bound's bytes even with all others left out. With pools: buffers that
-/// compete for the fastest pool where it is most oversubscribed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Bottleneck {
-    /// The first time at which they compete.
-    pub lower: i64,
-    /// The first time after that.
-    pub upper: i64,
-    /// The bytes that they need, at least.
-    pub bytes: u64,
-    /// Indices into the problem's buffers, the largest buffer first.
-    pub buffers: Vec<usize>,
-}
-
-/// A checked plan whose only fault is that it passes the capacity.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Closest {
-    /// In bytes.
-    pub peak: u64,
-    /// In the order of the problem's buffers.
-    pub offsets: Vec<u64>,
 }

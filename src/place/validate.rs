@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use num_integer::Integer;
 
-use super::check::{self, Placed};
+use super::check::{self, Overlap, Placed};
+use super::families::{Families, Seat};
 use super::problem::{Buffer, Pool, Problem};
 use crate::error::suggestion;
 use crate::{Bandwidth, Error};
@@ -49,7 +50,7 @@ impl Problem {
             let checked = validate_buffer(buffer).and_then(|()| totals.add(buffer, &self.pools));
             checked.map_err(|error| self.blame(index, error))?;
         }
-        self.validate_pins()
+        if self.is_nested() { self.validate_families() } else { self.validate_pins() }
     }
 
     fn blame(&self, index: usize, error: Error) -> Fault {
@@ -64,14 +65,66 @@ impl Problem {
             let pool = if self.pools.len() > 1 { self.pinned_pool(buffer)? } else { 0 };
             Some(Placed { index, pool, offset })
         });
-        check::sweep(&self.buffers, pinned).map(drop).map_err(|overlap| {
-            let (earlier, later) = (overlap.one.min(overlap.other), overlap.one.max(overlap.other));
-            let message = format_args!(
-                "its pinned offset overlaps that of `{:.80}` at time {}; move or clear one of them",
-                self.buffers[earlier].id, overlap.time
-            );
-            self.blame(later, Error::input(message))
-        })
+        check::sweep(&self.buffers, pinned).map(drop).map_err(|overlap| self.blame_pins(&overlap))
+    }
+
+    fn blame_pins(&self, overlap: &Overlap) -> Fault {
+        let (earlier, later) = (overlap.one.min(overlap.other), overlap.one.max(overlap.other));
+        let message = format_args!(
+            "its pinned offset overlaps that of `{:.80}` at time {}; move or clear one of them",
+            self.buffers[earlier].id, overlap.time
+        );
+        self.blame(later, Error::input(message))
+    }
+
+    /// What a member demands holds for its whole family, so the demands must agree.
+    fn validate_families(&self) -> Result<(), Fault> {
+        let families = Families::of(&self.buffers).map_err(|(index, error)| self.blame(index, error))?;
+        let mut demands = vec![Demands { alignment: 1, offset: None, pool: None }; self.buffers.len()];
+        for (index, &seat) in families.seats.iter().enumerate() {
+            demands[seat.outermost].add(self, index, seat).map_err(|error| self.blame(index, error))?;
+        }
+        let mut totals = Totals::default();
+        for (index, (buffer, demands)) in self.buffers.iter().zip(&demands).enumerate() {
+            let whole = Buffer { alignment: demands.alignment, offset: demands.offset, ..buffer.clone() };
+            let checked = validate_buffer(&whole).and_then(|()| totals.add(&whole, &self.pools));
+            checked.map_err(|error| self.blame(index, error.in_field("with the buffers inside it")))?;
+        }
+        let pin_of = |outermost: usize| {
+            let Demands { offset, pool, .. } = demands[outermost];
+            Some((if self.pools.len() > 1 { pool? } else { 0 }, offset?))
+        };
+        check::sweep_families(&families, pin_of).map(drop).map_err(|overlap| self.blame_pins(&overlap))
+    }
+}
+
+/// What the members of a family ask of its outermost buffer.
+#[derive(Clone, Copy)]
+struct Demands {
+    alignment: u64,
+    offset: Option<u64>,
+    pool: Option<usize>,
+}
+
+impl Demands {
+    fn add(&mut self, problem: &Problem, index: usize, Seat { outermost, shift }: Seat) -> Result<(), Error> {
+        let (buffer, outer) = (&problem.buffers[index], &problem.buffers[outermost].id);
+        let fault = |fault: &str| {
+            Err(Error::input(format_args!("it lies {shift} bytes into `{outer:.80}`, {fault}")))
+        };
+        if !shift.is_multiple_of(buffer.alignment) {
+            return fault(&format!("which is not a multiple of its alignment {}", buffer.alignment));
+        }
+        self.alignment = joint_alignment(self.alignment, buffer.alignment)?;
+        if let Some(pin) = buffer.offset
+            && pin.checked_sub(shift).is_none_or(|start| *self.offset.get_or_insert(start) != start)
+        {
+            return fault(&format!("which does not agree with its pinned offset {pin}"));
+        }
+        if problem.pinned_pool(buffer).is_some_and(|pool| *self.pool.get_or_insert(pool) != pool) {
+            return fault("but is pinned to another pool");
+        }
+        Ok(())
     }
 }
 

@@ -19,6 +19,7 @@
 //! # Ok::<(), tileplan::Error>(())
 //! ```
 
+pub(crate) mod activations;
 pub(crate) mod arena;
 mod bound;
 mod check;

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 
 use super::chart::{Axis, Chart, colour};
 use super::{Medium, Page, Picture, Table, cells, figure};
-use crate::place::{Bottleneck, Buffer, Metrics, Plan, Problem};
+use crate::place::origins::Origins;
+use crate::place::{Bottleneck, Buffer, Metrics, ModelDetails, Plan, Problem};
 use crate::{Cost, Outcome};
 
 /// The buffers of least area are left out of a picture of more.
@@ -104,8 +105,13 @@ fn largest_areas(buffers: &[Buffer]) -> Vec<usize> {
     indices
 }
 
-/// `facts` are what the input's format adds to the summary.
-pub(crate) fn page(name: &str, outcome: &Outcome<Problem>, facts: &[(&str, String)], medium: Medium) -> Page {
+/// `origins` are there if the buffers come from a network.
+pub(crate) fn page(
+    name: &str,
+    outcome: &Outcome<Problem>,
+    origins: Option<&Origins>,
+    medium: Medium,
+) -> Page {
     let problem = &outcome.problem;
     let bytes = |bytes: u64| format!("{} bytes", figure::count(bytes));
     let mut page =
@@ -119,8 +125,8 @@ pub(crate) fn page(name: &str, outcome: &Outcome<Problem>, facts: &[(&str, Strin
     for (label, figure) in figures.into_iter().filter_map(|(label, figure)| Some((label, figure?))) {
         page.fact(label, bytes(figure));
     }
-    for (label, value) in facts {
-        page.fact(label, value);
+    if let Some(model) = &outcome.details.model {
+        add_heads(&mut page, model);
     }
     if let Some(metrics) = outcome.metrics.as_ref().filter(|metrics| !metrics.pools.is_empty()) {
         page.heading("Pools").table(pool_table(problem, metrics));
@@ -131,13 +137,13 @@ pub(crate) fn page(name: &str, outcome: &Outcome<Problem>, facts: &[(&str, Strin
         page.picture(picture);
     }
     if let Some(bottleneck) = &outcome.details.bottleneck {
-        add_bottleneck(&mut page, outcome, bottleneck, medium);
+        add_bottleneck(&mut page, outcome, origins, bottleneck, medium);
     }
     if let Some(plan) = &outcome.plan {
         let count = problem.buffers.len();
         let most = if medium == Medium::Html { MOST_HTML_ROWS } else { MOST_TERMINAL_ROWS };
         if count > 0 && (count <= most || medium == Medium::Html) {
-            page.heading("Plan").table(buffer_table(problem, Some(plan), 0..count.min(most)));
+            page.heading("Plan").table(buffer_table(problem, origins, Some(plan), 0..count.min(most)));
         }
         if count > most {
             page.text("--output FILE.csv writes every buffer's offset.");
@@ -147,7 +153,26 @@ pub(crate) fn page(name: &str, outcome: &Outcome<Problem>, facts: &[(&str, Strin
     page
 }
 
-fn add_bottleneck(page: &mut Page, outcome: &Outcome<Problem>, bottleneck: &Bottleneck, medium: Medium) {
+fn add_heads(page: &mut Page, model: &ModelDetails) {
+    page.fact("sharing", model.share);
+    page.fact("plan attached", if model.attached { "yes" } else { "no" });
+    if let Some(margin) = model.margin {
+        page.fact("scratch margin", format_args!("{} bytes", figure::count(margin)));
+    }
+    let mut table = Table::new(["kernels", "head as it is", "with the plan"]);
+    for head in &model.heads {
+        table.row(cells![head.kernels.to_string(), head.unplanned, head.planned]);
+    }
+    page.heading("The runtime's heads, in bytes").table(table);
+}
+
+fn add_bottleneck(
+    page: &mut Page,
+    outcome: &Outcome<Problem>,
+    origins: Option<&Origins>,
+    bottleneck: &Bottleneck,
+    medium: Medium,
+) {
     let heading = match &outcome.summary.reason {
         Some(_) => "What does not fit",
         None if outcome.problem.pools.is_empty() => "What sets the bound",
@@ -160,25 +185,54 @@ fn add_bottleneck(page: &mut Page, outcome: &Outcome<Problem>, bottleneck: &Bott
         figure::counted(count, "buffer"),
         if count == 1 { "needs" } else { "need" },
         figure::count(bottleneck.bytes),
-        bottleneck.time(),
+        origins.map_or_else(|| bottleneck.time(), |origins| origins.when(bottleneck)),
         if count > most { " The largest:" } else { "" }
     ));
     let shown = bottleneck.buffers.iter().copied().take(most);
-    page.table(buffer_table(&outcome.problem, None, shown));
+    page.table(buffer_table(&outcome.problem, origins, None, shown));
 }
 
-fn buffer_table(problem: &Problem, plan: Option<&Plan>, rows: impl Iterator<Item = usize>) -> Table {
-    let has_pools = plan.is_some_and(|plan| !plan.pools.is_empty());
-    let own = [has_pools.then_some("pool"), plan.map(|_| "offset")];
-    let mut table = Table::new(["buffer", "live", "bytes"].into_iter().chain(own.into_iter().flatten()));
+fn buffer_table(
+    problem: &Problem,
+    origins: Option<&Origins>,
+    plan: Option<&Plan>,
+    rows: impl Iterator<Item = usize> + Clone,
+) -> Table {
+    let is_named = origins.is_some_and(|origins| {
+        rows.clone().any(|index| origins.buffers[index].name != problem.buffers[index].id)
+    });
+    let is_nested = rows.clone().any(|index| problem.buffers[index].inside.is_some());
+    let columns = [
+        ("buffer", true),
+        ("name", is_named),
+        ("tensor", origins.is_some()),
+        ("live", true),
+        ("bytes", true),
+        ("inside", is_nested),
+        ("pool", plan.is_some_and(|plan| !plan.pools.is_empty())),
+        ("offset", plan.is_some()),
+    ];
+    let mut table = Table::new(columns.iter().filter(|column| column.1).map(|column| column.0));
     for index in rows {
-        let buffer = &problem.buffers[index];
-        let mut row = cells![&buffer.id, format!("[{}, {})", buffer.lower, buffer.upper), buffer.size];
-        if let Some(plan) = plan {
-            row.extend(plan.pools.get(index).map(|&pool| (&problem.pools[pool].name).into()));
-            row.push(plan.offsets[index].into());
-        }
-        table.row(row);
+        let (buffer, origin) = (&problem.buffers[index], origins.map(|origins| &origins.buffers[index]));
+        let inside =
+            buffer.inside.as_ref().map(|inside| match (&problem.buffers[inside.buffer].id, inside.offset) {
+                (outer, 0) => outer.clone(),
+                (outer, offset) => format!("{outer}+{offset}"),
+            });
+        let pool = plan.and_then(|plan| plan.pools.get(index)).map(|&pool| problem.pools[pool].name.as_str());
+        let row = cells![
+            &buffer.id,
+            origin.map_or(String::new(), |origin| origin.short_name()),
+            origin.map_or("", |origin| &origin.layout),
+            format!("[{}, {})", buffer.lower, buffer.upper),
+            buffer.size,
+            inside.unwrap_or_default(),
+            pool.unwrap_or_default(),
+            plan.map(|plan| plan.offsets[index])
+        ];
+        table
+            .row(row.into_iter().zip(columns).filter(|(_, column)| column.1).map(|(cell, _)| cell).collect());
     }
     table
 }

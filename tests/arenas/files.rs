@@ -53,7 +53,7 @@ fn repeated_keys_and_columns_are_never_dropped_in_silence() {
         (format!(r#"{{"buffers": [], "buffers": [{{{buffer}}}]}}"#), "buffers"),
         (r#"{"planner": "place", "problem": {"buffers": []}, "problem": {"buffers": []}}"#.into(), "problem"),
     ] {
-        tileplan(["place", &scratch.write("in.json", text)]).is_refused(&["duplicate", key]);
+        tileplan(["place", &scratch.write("in.json", text)]).is_refused(&[&format!("`{key}`")]);
     }
     tileplan(["place", &scratch.write("in.csv", "id,lower,upper,size,Size\n")])
         .is_refused(&["`size` and `Size`"]);

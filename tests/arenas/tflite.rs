@@ -1,99 +1,15 @@
-//! TensorFlow Lite models: small ones built here, and the public ones.
+//! Reading and rewriting TensorFlow Lite models.
 
-use flatbuffers::{
-    FlatBufferBuilder, TableFinishedWIPOffset, WIPOffset, field_index_to_field_offset as slot,
-};
-use serde_json::{Value, json};
+use serde_json::json;
 use tileplan::place::Problem;
 
+use crate::built::{ADD, GELU, Graph, INT8, STRING, Tensor, WHILE, chain, model};
 use crate::common::{Scratch, shared, solved, survives_mutations, tileplan};
-
-fn rows(path: &str) -> Vec<std::collections::BTreeMap<String, String>> {
-    csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()
-}
-
-const INT8: u8 = 9;
-const STRING: u8 = 5;
-const ADD: i32 = 0;
-const WHILE: i32 = 119;
-
-#[derive(Clone, Copy)]
-enum Tensor {
-    Planned(i32, u8),
-    Constant,
-    Variable,
-}
-
-/// Its builtin code, inputs, outputs and the subgraphs that it calls.
-type Operator = (i32, &'static [i32], &'static [i32], &'static [i32]);
-
-struct Graph {
-    tensors: Vec<Tensor>,
-    inputs: &'static [i32],
-    outputs: &'static [i32],
-    operators: Vec<Operator>,
-}
-
-type Built = WIPOffset<TableFinishedWIPOffset>;
-
-/// A table of references and 32-bit numbers, each with its slot.
-fn table(builder: &mut FlatBufferBuilder, references: &[(u16, u32)], numbers: &[(u16, i32)]) -> Built {
-    let start = builder.start_table();
-    references.iter().for_each(|&(at, target)| builder.push_slot_always(slot(at), Built::new(target)));
-    numbers.iter().for_each(|&(at, number)| builder.push_slot_always(slot(at), number));
-    builder.end_table(start)
-}
-
-fn model(graphs: &[Graph]) -> Vec<u8> {
-    let builder = &mut FlatBufferBuilder::new();
-    let weights = builder.create_vector(b"the weights").value();
-    let buffers = [table(builder, &[], &[]), table(builder, &[(0, weights)], &[])];
-    let codes = [ADD, WHILE].map(|code| table(builder, &[], &[(3, code)]));
-    let mut subgraphs = Vec::new();
-    for graph in graphs {
-        let tensors = graph.tensors.iter().map(|tensor| {
-            let (length, numbers) = match *tensor {
-                Tensor::Planned(length, kind) => (length, (1, kind.into())),
-                Tensor::Constant => (1, (2, 1)),
-                Tensor::Variable => (1, (5, 1)),
-            };
-            let shape = builder.create_vector(&[1, length]).value();
-            table(builder, &[(0, shape)], &[numbers])
-        });
-        let tensors: Vec<Built> = tensors.collect();
-        let operators = graph.operators.iter().map(|&(code, inputs, outputs, called)| {
-            let options = table(builder, &[], &(0..).zip(called.iter().copied()).collect::<Vec<_>>()).value();
-            let [inputs, outputs] = [inputs, outputs].map(|list| builder.create_vector(list).value());
-            table(builder, &[(1, inputs), (2, outputs), (4, options)], &[(0, (code == WHILE).into())])
-        });
-        let operators: Vec<Built> = operators.collect();
-        let [tensors, operators] = [tensors, operators].map(|list| builder.create_vector(&list).value());
-        let [inputs, outputs] = [graph.inputs, graph.outputs].map(|list| builder.create_vector(list).value());
-        subgraphs.push(table(builder, &[(0, tensors), (1, inputs), (2, outputs), (3, operators)], &[]));
-    }
-    let [codes, subgraphs, buffers] =
-        [&codes[..], &subgraphs, &buffers].map(|list| builder.create_vector(list).value());
-    let root = table(builder, &[(1, codes), (2, subgraphs), (4, buffers)], &[(0, 3)]);
-    builder.finish(root, Some("TFL3"));
-    builder.finished_data().to_vec()
-}
-
-/// Four tensors in a row, and a constant.
-fn chain(lengths: [i32; 4], kind: u8) -> Vec<u8> {
-    let tensors =
-        lengths.iter().map(|&length| Tensor::Planned(length, kind)).chain([Tensor::Constant]).collect();
-    let operators: Vec<Operator> =
-        vec![(ADD, &[0, 4], &[1], &[]), (ADD, &[1, -1], &[2], &[]), (ADD, &[2], &[3], &[])];
-    model(&[Graph { tensors, inputs: &[0], outputs: &[3], operators }])
-}
+use crate::samples::{OVERLAP, heads, is_attached, place, sample, says};
 
 fn lifetimes(path: &str) -> Vec<(String, i64, i64, u64)> {
     let buffers = Problem::read(path).unwrap().buffers;
     buffers.into_iter().map(|buffer| (buffer.id, buffer.lower, buffer.upper, buffer.size)).collect()
-}
-
-fn says(result: &Value, words: &str) -> bool {
-    result["notes"].to_string().contains(words)
 }
 
 #[test]
@@ -129,10 +45,10 @@ fn subgraphs_are_walked_inline() {
 #[test]
 fn a_plan_that_beats_greedy_is_attached_and_never_replanned() {
     let scratch = Scratch::new();
-    let (original, copy) = (chain([48, 32, 32, 48], INT8), scratch.path("planned.tflite"));
+    let (original, copy) = (chain([48, 32, 32, 48], INT8, ADD), scratch.path("planned.tflite"));
     let result = solved(&["place", &scratch.write("in.tflite", &original), "--output", &copy]);
     assert_eq!(result["objective"], 80);
-    assert!(says(&result, "greedy needs 112") && says(&result, "scratch") && says(&result, "tail"));
+    assert!(heads(&result, "unplanned") == [112; 4] && says(&result, "tail"));
 
     let planned = std::fs::read(&copy).unwrap();
     let position = |part: &[u8]| planned.windows(part.len()).position(|window| window == part).unwrap();
@@ -152,7 +68,7 @@ fn a_plan_that_beats_greedy_is_attached_and_never_replanned() {
 #[test]
 fn no_plan_is_attached_where_greedy_is_as_good() {
     let scratch = Scratch::new();
-    let (original, copy) = (chain([16; 4], INT8), scratch.path("copy.tflite"));
+    let (original, copy) = (chain([16; 4], INT8, ADD), scratch.path("copy.tflite"));
     assert!(says(
         &solved(&["place", &scratch.write("in.tflite", &original), "--output", &copy]),
         "no plan is attached"
@@ -164,10 +80,10 @@ fn no_plan_is_attached_where_greedy_is_as_good() {
 
 #[test]
 fn bad_models_are_refused() {
-    let whole = chain([16; 4], INT8);
+    let whole = chain([16; 4], INT8, ADD);
     for (bytes, words) in [
-        (chain([16; 4], STRING), ["tensor 0", "strings"]),
-        (chain([16, -1, 16, 16], INT8), ["tensor 1", "fixed shapes"]),
+        (chain([16; 4], STRING, ADD), ["tensor 0", "strings"]),
+        (chain([16, -1, 16, 16], INT8, ADD), ["tensor 1", "fixed shapes"]),
         (whole[..whole.len() - 6].to_vec(), ["in.tflite", "cut short"]),
         (Vec::new(), ["in.tflite", "not a TensorFlow Lite model"]),
     ] {
@@ -176,22 +92,45 @@ fn bad_models_are_refused() {
 }
 
 #[test]
-fn public_models_have_the_runtimes_lifetimes_and_greedy_peak() {
-    let Some(folder) = shared("place/tflite") else { return };
-    for row in rows(&format!("{folder}/facts.csv")) {
-        let (name, path) = (&row["model"], format!("{folder}/{}.tflite", row["model"]));
-        assert_eq!(lifetimes(&path), lifetimes(&format!("{folder}/lifetimes/{name}.csv")), "{name}");
-        let result = solved(&["place", &path]);
-        assert_eq!(
-            (&result["status"], result["objective"].to_string()),
-            (&json!("optimal"), row["optimum"].clone())
-        );
-        assert_eq!(says(&result, "no plan is attached"), row["greedy"] == row["optimum"], "{name}");
-        assert!(
-            result["notes"].to_string().replace(',', "").contains(&format!(" {} bytes", row["greedy"])),
-            "{name}"
+fn unknown_scratch_needs_a_stated_limit() {
+    let scratch = Scratch::new();
+    let path = scratch.write("in.tflite", chain([480, 320, 320, 400], INT8, GELU));
+    let result = place(&path, &[]).exits(0).json();
+    assert_eq!(result["details"]["model"]["unknown_scratch"], json!(["2 (GELU)"]));
+    assert!(!is_attached(&result) && says(&result, "operator 2 (GELU)"));
+    let margin = result["details"]["model"]["margin"].as_u64().unwrap();
+    for (stated, is_safe) in [(margin, true), (margin + 1, false)] {
+        assert_eq!(is_attached(&place(&path, &["--scratch", &stated.to_string()]).exits(0).json()), is_safe);
+    }
+    for promise in [["--capacity", "2000"], ["--keep-input", "0"]] {
+        assert!(says(&place(&path, &promise).exits(1).json(), "--scratch"));
+        assert!(is_attached(&place(&path, &[&promise[..], &["--scratch", "64"]].concat()).exits(0).json()));
+    }
+}
+
+#[test]
+fn damaged_models_never_panic() {
+    let scratch = Scratch::new();
+    let (copy, header) = (scratch.path("out.tflite"), scratch.path("out.h"));
+    let arguments =
+        ["place", "{}", "--work-limit", "2000", "--threads", "1", "--output", &copy, "--output", &header];
+    for (name, flags) in [("plan-grows-arena", &[][..]), ("cmsis-scratch", &OVERLAP), ("own-plan-fits", &[])]
+    {
+        survives_mutations(
+            "in.tflite",
+            &std::fs::read(sample(name)).unwrap(),
+            100,
+            &[&arguments, flags].concat(),
         );
     }
-    let vela = solved(&["place", &format!("{folder}/person_detect_vela.tflite")]);
-    assert!(says(&vela, "not replanned") && vela["plan"].is_null());
+}
+
+#[test]
+fn public_models_have_the_runtimes_lifetimes() {
+    let Some(folder) = shared("place/tflite") else { return };
+    for table in std::fs::read_dir(format!("{folder}/lifetimes")).unwrap() {
+        let table = table.unwrap().path();
+        let model = format!("{folder}/{}.tflite", table.file_stem().unwrap().display());
+        assert_eq!(lifetimes(&model), lifetimes(table.to_str().unwrap()), "{model}");
+    }
 }

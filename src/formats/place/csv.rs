@@ -1,16 +1,15 @@
-//! MiniMalloc's table of buffers, read and written.
-
-use std::ops::Range;
+//! MiniMalloc's table of buffers.
 
 use itertools::Itertools;
 
 use super::cells::{self, gaps, pin, time};
+use super::inside;
 use super::loaded::Loaded;
 use crate::Error;
 use crate::formats::number::{integer, whole};
 use crate::formats::table::{Row, Rows, column_name};
 use crate::place::validate::{MOST_BUFFERS, MOST_GAPS};
-use crate::place::{Buffer, Gap, Plan, Problem, USUAL_ACCESSES};
+use crate::place::{Buffer, Problem};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Field {
@@ -26,12 +25,13 @@ enum Field {
     Hint,
     Accesses,
     Pool,
+    Inside,
 }
 
 /// As in a spreadsheet.
 const MOST_COLUMNS: usize = 16_384;
 
-const COLUMNS: [(&str, Field); 15] = [
+const COLUMNS: [(&str, Field); 16] = [
     ("id", Field::Id),
     ("buffer", Field::Id),
     ("buffer_id", Field::Id),
@@ -47,6 +47,7 @@ const COLUMNS: [(&str, Field); 15] = [
     ("hint", Field::Hint),
     ("accesses", Field::Accesses),
     ("pool", Field::Pool),
+    ("inside", Field::Inside),
 ];
 
 fn field_named(cell: &str) -> Option<Field> {
@@ -117,6 +118,10 @@ impl Header {
         Ok(Self { columns, untitled, width: row.width(), has_inclusive_ends })
     }
 
+    fn position(&self, field: Field) -> Option<usize> {
+        self.columns.iter().find(|column| column.1 == field).map(|column| column.0)
+    }
+
     fn buffer(&self, row: &Row) -> Result<Buffer, Error> {
         if row.width() > self.width {
             return Err(Error::input(format_args!(
@@ -149,6 +154,8 @@ impl Header {
             Field::Hint => buffer.hint = integer(cell)?.try_into().ok(),
             Field::Accesses => buffer.accesses = whole(cell)?,
             Field::Pool => buffer.pool = Some(cells::name(cell).into()),
+            // It may name a later row, so it is read at the end.
+            Field::Inside => {}
         }
         Ok(())
     }
@@ -170,7 +177,7 @@ fn table(text: &str) -> Result<Rows<'_>, Error> {
 
 /// Counts buffers and gaps without building them, if the text could hold too many of either.
 fn require_within_limits(text: &str, header: &Header, is_remark: impl Fn(&Row) -> bool) -> Result<(), Error> {
-    let gap_column = header.columns.iter().find(|column| column.1 == Field::Gaps).map(|column| column.0);
+    let gap_column = header.position(Field::Gaps);
     let line_ends = |end: u8| text.bytes().filter(|&byte| byte == end).count();
     let may_pass = line_ends(b'\n') + line_ends(b'\r') > MOST_BUFFERS
         || (gap_column.is_some() && text.len() > "1-2 ".len() * MOST_GAPS);
@@ -200,9 +207,13 @@ pub(super) fn read(text: &str) -> Result<Loaded, Error> {
         }
     };
     require_within_limits(text, &header, is_remark)?;
+    let (inside_column, mut insides) = (header.position(Field::Inside), Vec::new());
     let mut has_untitled_cells = false;
     while let Some(row) = rows.next_row()? {
         if !is_remark(row) {
+            if let Some(cell) = inside_column.map(|at| row.cell(at)).filter(|cell| !cell.is_empty()) {
+                insides.push((input.lines.len(), cells::name(cell).to_string()));
+            }
             input.problem.buffers.push(header.buffer(row).map_err(|error| error.at_line(row.line))?);
             input.lines.push(row.line);
             has_untitled_cells |= header.untitled.iter().any(|&at| !row.cell(at).is_empty());
@@ -211,7 +222,13 @@ pub(super) fn read(text: &str) -> Result<Loaded, Error> {
     if has_untitled_cells {
         input.notes.push("the columns without a title are not used".into());
     }
-    drop_total_row(&mut input);
+    let resolved = inside::resolve(&mut input.problem.buffers, &insides);
+    resolved.map_err(|(index, error)| input.at_buffer(Some(index), error))?;
+    // What holds the others, as a concatenation does, also has the sum of their sizes.
+    if insides.is_empty() {
+        drop_total_row(&mut input);
+    }
+    input.problem.buffers.shrink_to_fit();
     Ok(input)
 }
 
@@ -229,42 +246,4 @@ fn drop_total_row(input: &mut Loaded) {
             .push(format!("the last row, `{}`, holds the sum of the sizes and is not placed", last.id));
         input.problem.buffers.pop();
     }
-}
-
-fn gap_text(gap: &Gap) -> String {
-    let window = gap.window.as_ref().map(|Range { start, end }| format!("@{start}:{end}"));
-    format!("{}-{}{}", gap.lower, gap.upper, window.unwrap_or_default())
-}
-
-/// MiniMalloc's output: its columns in its order, the optional ones only where they say something.
-pub(crate) fn write(problem: &Problem, plan: &Plan) -> Result<Vec<u8>, Error> {
-    type Cell<'a> = &'a dyn Fn(usize, &Buffer) -> String;
-    let any = |is_set: fn(&Buffer) -> bool| problem.buffers.iter().any(is_set);
-    let columns: [(&str, bool, Cell); 10] = [
-        ("id", true, &|_, buffer| cells::guarded(&buffer.id).into()),
-        ("lower", true, &|_, buffer| buffer.lower.to_string()),
-        ("upper", true, &|_, buffer| buffer.upper.to_string()),
-        ("size", true, &|_, buffer| buffer.size.to_string()),
-        ("alignment", any(|buffer| buffer.alignment != 1), &|_, buffer| buffer.alignment.to_string()),
-        ("hint", any(|buffer| buffer.hint.is_some()), &|_, buffer| {
-            buffer.hint.map_or(-1, i128::from).to_string()
-        }),
-        ("gaps", any(|buffer| !buffer.gaps.is_empty()), &|_, buffer| {
-            buffer.gaps.iter().map(gap_text).join(" ")
-        }),
-        ("accesses", any(|buffer| buffer.accesses != USUAL_ACCESSES), &|_, buffer| {
-            buffer.accesses.to_string()
-        }),
-        ("pool", !problem.pools.is_empty(), &|index, _| {
-            cells::guarded(&problem.pools[plan.pools[index]].name).into()
-        }),
-        ("offset", true, &|index, _| plan.offsets[index].to_string()),
-    ];
-    let columns = || columns.iter().filter(|column| column.1);
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(columns().map(|column| column.0)).map_err(Error::input)?;
-    for (index, buffer) in problem.buffers.iter().enumerate() {
-        writer.write_record(columns().map(|column| column.2(index, buffer))).map_err(Error::input)?;
-    }
-    writer.into_inner().map_err(Error::input)
 }

@@ -1,126 +1,18 @@
 //! Problems as JSON, and pools as YAML or JSON. Both take numbers as people write them.
 
-use std::fmt;
-use std::ops::Range;
-
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{cells, census};
+use super::values::{Count, Integer, Scalar, WrittenGaps, WrittenInside};
+use super::{cells, census, inside};
 use crate::Error;
 use crate::formats::document;
-use crate::formats::number::{self, Real, Whole};
+use crate::formats::number::Real;
 use crate::formats::source::Source;
 use crate::place::validate::validate_pools;
-use crate::place::{Buffer, Gap, Pool, Problem};
-
-/// A text or a number. A list in its place is refused before it is built.
-struct Scalar(Value);
-
-macro_rules! keep_scalars {
-    ($($visit:ident($scalar:ty)),*) => {$(
-        fn $visit<E: de::Error>(self, scalar: $scalar) -> Result<Self, E> {
-            Ok(Self(scalar.into()))
-        }
-    )*};
-}
-
-impl Visitor<'_> for Scalar {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a number or a text")
-    }
-
-    keep_scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
-}
-
-impl<'de> Deserialize<'de> for Scalar {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_any(Self(Value::Null))
-    }
-}
-
-impl Scalar {
-    fn text(self) -> String {
-        match self.0 {
-            Value::String(text) => text,
-            other => other.to_string(),
-        }
-    }
-}
-
-/// A whole number that may be negative.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "Scalar")]
-struct Integer(i128);
-
-impl TryFrom<Scalar> for Integer {
-    type Error = Error;
-
-    fn try_from(scalar: Scalar) -> Result<Self, Error> {
-        scalar.0.as_i64().map(i128::from).map_or_else(|| number::integer(&scalar.text()), Ok).map(Self)
-    }
-}
-
-/// A whole number of 0 or more.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "Scalar")]
-struct Count(u64);
-
-impl TryFrom<Scalar> for Count {
-    type Error = serde_json::Error;
-
-    fn try_from(scalar: Scalar) -> Result<Self, Self::Error> {
-        Whole::deserialize(scalar.0).map(|whole| Self(whole.0))
-    }
-}
-
-/// The text of a CSV cell, a gap as a result stores it, or a list of either.
-#[derive(Default)]
-struct WrittenGaps {
-    texts: Vec<String>,
-    gaps: Vec<Gap>,
-}
-
-impl<'de> Visitor<'de> for WrittenGaps {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("gaps such as \"3-7 9-12@0:4\", or a list of objects with lower and upper")
-    }
-
-    fn visit_str<E: de::Error>(mut self, text: &str) -> Result<Self, E> {
-        self.texts.push(text.into());
-        Ok(self)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, fields: A) -> Result<Self, A::Error> {
-        let written = WrittenGap::deserialize(MapAccessDeserializer::new(fields))?;
-        let time = |time: Integer| cells::time(time.0).map_err(de::Error::custom);
-        let mut gap = Gap::new(time(written.lower)?..time(written.upper)?);
-        gap.window = written.window.map(|window| window.start.0..window.end.0);
-        self.gaps.push(gap);
-        Ok(self)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
-        while let Some(Self { texts, gaps }) = list.next_element()? {
-            self.texts.extend(texts);
-            self.gaps.extend(gaps);
-        }
-        Ok(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for WrittenGaps {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_any(Self::default())
-    }
-}
+use crate::place::{Buffer, Pool, Problem};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a buffer with id, lower, upper and size")]
@@ -138,14 +30,7 @@ struct WrittenBuffer {
     hint: Option<Integer>,
     accesses: Option<Count>,
     pool: Option<Scalar>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenGap {
-    lower: Integer,
-    upper: Integer,
-    window: Option<Range<Count>>,
+    inside: Option<WrittenInside>,
 }
 
 /// A buffer without an id is named by its position.
@@ -154,6 +39,7 @@ struct WrittenGap {
 struct ReadBuffer {
     buffer: Buffer,
     has_id: bool,
+    inside: Option<Box<str>>,
 }
 
 impl TryFrom<WrittenBuffer> for ReadBuffer {
@@ -184,7 +70,13 @@ impl TryFrom<WrittenBuffer> for ReadBuffer {
             buffer.gaps.extend(gaps);
         }
         buffer.gaps.sort_by_key(|gap| gap.lower);
-        Ok(Self { buffer, has_id })
+        let mut inside = None;
+        match written.inside {
+            Some(WrittenInside::Text(text)) if !text.is_empty() => inside = Some(text.into()),
+            Some(WrittenInside::Stored(stored)) => buffer.inside = Some(Box::new(stored)),
+            _ => {}
+        }
+        Ok(Self { buffer, has_id, inside })
     }
 }
 
@@ -243,14 +135,20 @@ pub(super) fn read(text: &str) -> Result<Problem, Error> {
             _ => Err(error),
         })?
     };
-    let buffers =
-        written.buffers.into_iter().enumerate().map(|(index, ReadBuffer { mut buffer, has_id })| {
-            if !has_id {
-                buffer.id = index.to_string();
-            }
-            buffer
-        });
-    let mut problem = Problem::new(buffers).with_pools(pools_from(written.pools.unwrap_or_default())?);
+    let mut insides = Vec::new();
+    let named = |(index, ReadBuffer { mut buffer, has_id, inside }): (usize, ReadBuffer)| {
+        if !has_id {
+            buffer.id = index.to_string();
+        }
+        insides.extend(inside.map(|text| (index, text.into())));
+        buffer
+    };
+    let mut problem = Problem::new(written.buffers.into_iter().enumerate().map(named));
+    let resolved = inside::resolve(&mut problem.buffers, &insides);
+    resolved.map_err(|(index, error)| {
+        error.in_field(format_args!("buffer `{:.80}`", problem.buffers[index].id))
+    })?;
+    problem.pools = pools_from(written.pools.unwrap_or_default())?;
     problem.capacity = written.capacity.map(|capacity| capacity.0);
     Ok(problem)
 }

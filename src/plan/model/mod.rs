@@ -9,6 +9,7 @@ pub(super) mod buffers;
 pub(super) mod dataflow;
 pub(super) mod fusion;
 pub(super) mod schedule;
+pub(super) mod sharing;
 pub(super) mod stage;
 pub(super) mod traffic;
 pub(super) mod variant;

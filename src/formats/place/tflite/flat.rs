@@ -61,6 +61,19 @@ impl<'a> Table<'a> {
         self.scalar(slot).map(|bytes| u32::from_le_bytes(bytes) as usize)
     }
 
+    pub(super) fn integer(&self, slot: usize, default: i32) -> Result<i32, Error> {
+        self.field(slot).map_or(Ok(default), |at| read(self.bytes, at).map(i32::from_le_bytes))
+    }
+
+    pub(super) fn long(&self, slot: usize) -> Result<u64, Error> {
+        self.scalar(slot).map(u64::from_le_bytes)
+    }
+
+    /// Whether a field of one byte is not 0.
+    pub(super) fn is_set(&self, slot: usize) -> Result<bool, Error> {
+        Ok(self.scalar(slot)? != [0])
+    }
+
     /// Where the table, vector or string in this slot starts.
     pub(super) fn target(&self, slot: usize) -> Result<Option<usize>, Error> {
         self.field(slot).map(|at| follow(self.bytes, at)).transpose()

@@ -2,6 +2,9 @@
 
 pub(super) const IDENTIFIER: &str = "TFL3";
 pub(super) const PLAN_NAME: &str = "OfflineMemoryAllocation";
+/// A version, the number of subgraphs and the number of tensors.
+pub(super) const PLAN_HEADER_WORDS: usize = 3;
+pub(super) const COMPRESSION_NAME: &str = "COMPRESSION_METADATA";
 
 pub(super) mod model {
     pub(crate) const VERSION: usize = 0;
@@ -25,19 +28,13 @@ pub(super) mod tensor {
     pub(crate) const TYPE: usize = 1;
     pub(crate) const BUFFER: usize = 2;
     pub(crate) const NAME: usize = 3;
+    pub(crate) const QUANTIZATION: usize = 4;
     pub(crate) const IS_VARIABLE: usize = 5;
+    pub(crate) const EXTERNAL_BUFFER: usize = 10;
+}
 
-    /// As TensorFlow Lite Micro sizes them. Strings have no fixed size.
-    pub(crate) fn element_bytes(type_code: u8) -> Option<u64> {
-        match type_code {
-            3 | 6 | 9 | 17 => Some(1),
-            1 | 7 | 16 | 18 => Some(2),
-            0 | 2 | 13 | 15 => Some(4),
-            4 | 8 | 10 | 12 => Some(8),
-            11 => Some(16),
-            _ => None,
-        }
-    }
+pub(super) mod quantization {
+    pub(crate) const SCALES: usize = 2;
 }
 
 pub(super) mod operator {
@@ -50,16 +47,8 @@ pub(super) mod operator {
 
 pub(super) mod operator_code {
     pub(crate) const SHORT_CODE: usize = 0;
+    pub(crate) const CUSTOM_NAME: usize = 1;
     pub(crate) const CODE: usize = 3;
-
-    /// How many subgraphs IF, WHILE and CALL_ONCE name, in the first slots of their options.
-    pub(crate) fn called_subgraphs(code: i32) -> usize {
-        match code {
-            118 | 119 => 2,
-            129 => 1,
-            _ => 0,
-        }
-    }
 }
 
 pub(super) mod buffer {
