@@ -156,6 +156,9 @@ pub(crate) fn page(
 fn add_heads(page: &mut Page, model: &ModelDetails) {
     page.fact("sharing", model.share);
     page.fact("plan attached", if model.attached { "yes" } else { "no" });
+    if !model.meets_request {
+        page.fact("request met", "no");
+    }
     if let Some(margin) = model.margin {
         page.fact("scratch margin", format_args!("{} bytes", figure::count(margin)));
     }
