@@ -67,7 +67,8 @@ class Subgraph:
         return Tensor(index, tuple(shape), element)
 
     def constant(self, values: Any, element: str = "int32", scale: float | None = None) -> Tensor:
-        array, buffer = np.asarray(values, dtype=element), schema.BufferT()
+        """Elements of four bits come two to a value, so the later half of `values` is not read."""
+        array, buffer = np.asarray(values, dtype=element.replace("int4", "int8")), schema.BufferT()
         tensor = self.tensor(array.shape, element, scale=scale)
         buffer.data = np.frombuffer(array.tobytes(), dtype=np.uint8)
         self.table.tensors[tensor.index].buffer = len(self.model.table.buffers)

@@ -48,11 +48,12 @@ class Grower:
         """A shape as a converter stores it when some extents were open."""
         return [1 if self.rng.random() < 0.4 else extent for extent in shape]
 
-    def weights(self, shape: Shape, fan_in: int) -> Tensor:
+    def weights(self, shape: Shape, fan_in: int, may_pack: bool = True) -> Tensor:
         """Scaled so that outputs neither vanish nor saturate."""
         if self.element == "float32":
             return self.graph.constant(self.numbers.normal(size=shape) / math.sqrt(fan_in), "float32")
-        return self.graph.constant(self.numbers.integers(-127, 128, shape), "int8", 1 / 64 / math.sqrt(fan_in))
+        element = "int4" if may_pack and self.element == "int8" and self.rng.random() < 0.05 else "int8"
+        return self.graph.constant(self.numbers.integers(-127, 128, shape), element, 1 / 64 / math.sqrt(fan_in))
 
     def bias(self, channels: int, fan_in: int) -> Tensor:
         if self.element == "float32":
@@ -139,7 +140,8 @@ class Grower:
         stride, extent, outputs = self.rng.randint(1, 2), self.rng.randint(2, 3), self.rng.randint(1, 4)
         batch, height, width, depth = image.shape
         shape = (batch, height * stride, width * stride, outputs)
-        inputs = [self.graph.constant(shape), self.weights((outputs, extent, extent, depth), depth * extent), image]
+        weights = self.weights((outputs, extent, extent, depth), depth * extent, may_pack=False)
+        inputs = [self.graph.constant(shape), weights, image]
         if self.element == "int16" and self.rng.random() < 0.5:
             inputs.append(self.graph.constant([3] * outputs, "int16", SCALES["int16"] / 64 / math.sqrt(depth * extent)))
         return self.apply("TRANSPOSE_CONV", inputs, shape, "TransposeConv", strideH=stride, strideW=stride)
