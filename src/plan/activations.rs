@@ -1,13 +1,13 @@
 //! A network's activations for `place`, with the names and shapes that explain its arena.
 
-use rustc_hash::FxHashMap;
-
-use super::arena;
-use super::model::sharing;
-use crate::Error;
+use super::engines::order;
+use super::model::dataflow::{Dataflow, OperatorId};
+use super::model::{buffers, sharing};
+use crate::budget::Budget;
 use crate::place::origins::{Origin, Origins};
 use crate::place::{Problem, Share};
 use crate::workload::{TensorId, Workload};
+use crate::{Error, Options};
 
 pub(crate) struct Activations {
     pub(crate) problem: Problem,
@@ -17,44 +17,59 @@ pub(crate) struct Activations {
 }
 
 impl Activations {
+    /// Under an order with a low max load.
     pub(crate) fn of(workload: &Workload, level: Share) -> Result<Self, Error> {
-        let graph = &workload.graph;
-        let (apart, mut notes) = arena::of_workload(workload)?;
-        // In ONNX no two tensors have one name.
-        let named: FxHashMap<&str, usize> =
-            graph.tensors.iter().map(|tensor| tensor.name.as_str()).zip(0..).collect();
-        let tensors: Vec<TensorId> =
-            apart.buffers.iter().map(|buffer| TensorId(named[buffer.id.as_str()])).collect();
-        let at = |level| {
-            let mut problem = apart.clone();
-            sharing::join(&mut problem.buffers, &tensors, graph, level);
-            problem
+        if let Some(cause) = &workload.unknown_shape {
+            return Err(cause.clone());
+        }
+        let flow = Dataflow::new(&workload.graph)?;
+        let (file_order, chosen) =
+            (flow.file_order(), order::choose(&flow, &Budget::new(&Options::default())));
+        // The choice counts every tensor in full, so with sharing the file's order may be as good.
+        let loads = |level| {
+            Ok::<_, Error>([
+                problem(&flow, &file_order, level).max_load()?,
+                problem(&flow, &chosen, level).max_load()?,
+            ])
         };
-        let problem = at(level);
-        let load = problem.max_load()?;
+        let [before, after] = loads(level)?;
+        let mut notes = workload.notes.clone();
+        if after < before {
+            notes.push(format!(
+                "the operators were reordered, which lowers the most live bytes from {before} to {after}; \
+                 each runs at the time at which its outputs become live"
+            ));
+        }
+        let load = before.min(after);
         for higher in [Share::Views, Share::InPlace].into_iter().filter(|&higher| higher > level) {
-            let lower_load = at(higher).max_load()?;
-            if lower_load < load {
+            if let Some(lower_load) = loads(higher)?.into_iter().min().filter(|&lower_load| lower_load < load)
+            {
                 notes.push(format!("--share {higher} lowers the max load from {load} to {lower_load} bytes"));
                 break;
             }
         }
-
-        let mut writers = vec![None; graph.tensors.len()];
-        for operator in &graph.operators {
-            operator.outputs.iter().for_each(|output| writers[output.0] = Some(operator));
-        }
-        let mut origins = Origins::default();
-        for (buffer, id) in problem.buffers.iter().zip(&tensors) {
-            let tensor = &graph.tensors[id.0];
-            let shape = tensor.shape.as_deref().unwrap_or_default();
-            origins.buffers.push(Origin::tensor(&tensor.name, &format!("{} bits", tensor.bits), shape));
-            if let Some(operator) = writers[id.0] {
-                origins
-                    .operators
-                    .insert(buffer.lower, format!("`{:.60}` ({})", operator.name, operator.operator_type));
-            }
-        }
-        Ok(Self { problem, origins, notes })
+        let order = if after < before { &chosen } else { &file_order };
+        Ok(Self { problem: problem(&flow, order, level), origins: origins(&flow, order), notes })
     }
+}
+
+fn problem(flow: &Dataflow, order: &[OperatorId], level: Share) -> Problem {
+    let tensors: Vec<TensorId> = flow.lifetimes(order).iter().map(|life| life.tensor).collect();
+    let mut problem = buffers::of_graph(flow, order);
+    sharing::join(&mut problem.buffers, &tensors, flow.graph, level);
+    problem
+}
+
+fn origins(flow: &Dataflow, order: &[OperatorId]) -> Origins {
+    let tensors = flow.lifetimes(order).into_iter().map(|life| {
+        let tensor = &flow.graph.tensors[life.tensor.0];
+        Origin::tensor(
+            &tensor.name,
+            &format!("{}-bit", tensor.bits),
+            tensor.shape.as_deref().unwrap_or_default(),
+        )
+    });
+    let operators = order.iter().map(|operator| &flow.graph.operators[operator.0]);
+    let names = operators.map(|operator| format!("`{:.60}` ({})", operator.name, operator.operator_type));
+    Origins { buffers: tensors.collect(), operators: (0..).zip(names).collect() }
 }

@@ -67,13 +67,13 @@ fn repeated_keys_and_columns_are_never_dropped_in_silence() {
 fn input_past_a_limit_is_refused_in_little_memory() {
     const TOO_MANY: usize = 10_000_001;
     let list = |entry: &str| format!("[{}{entry}]", format!("{entry},").repeat(TOO_MANY - 1));
-    let gaps = "1-2 ".repeat(TOO_MANY);
+    let (gaps, row) = ("1-2 ".repeat(TOO_MANY), format!("a,0,9,1,{}\n", "1-2 ".repeat(1_000_000)));
     let scratch = Scratch::new();
     for (command, name, text, words) in [
         ("place", "in.json", list("{ }"), "buffers is 10000001, above the limit of 10000000"),
         ("place", "in.json", format!(r#"[{{"gaps": "{gaps}"}}]"#), "gaps is 10000001"),
         ("place", "in.json", format!(r#"[{{"id": {}}}]"#, list("0")), "a number or a text"),
-        ("place", "in.csv", format!("id,lower,upper,size,gaps\na,0,9,1,{gaps}"), "gaps is 10000001"),
+        ("place", "in.csv", format!("id,lower,upper,size,gaps\n{}", row.repeat(11)), "gaps is 11000000"),
         ("place", "in.csv", format!("id,lower,upper,size\r{}", "a,0,1,1\r".repeat(TOO_MANY)), "buffers is"),
         (
             "check",

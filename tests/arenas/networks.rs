@@ -15,7 +15,7 @@ fn an_activation_overwrites_its_input() {
     check(&shared).exits(0);
 
     let page = tileplan(["place", &model]).exits(0).stdout;
-    assert!(page.contains("(Relu)") && page.contains(" bits, 1x"), "{page}");
+    assert!(page.contains("(Relu)") && page.contains("32-bit, 1x8x16x16"), "{page}");
 }
 
 #[test]

@@ -32,15 +32,8 @@ pub(super) fn pieces(graph: &Graph, operator: &Operator, kernels: Kernels) -> Op
         Kind::DepthwiseConv if is_cmsis && input(0)?.element == Ok(Int8) => {
             vec![depthwise(operator, input(0)?, input(1)?, kernels)?]
         }
-        // It then runs as a 1x1 convolution, which needs a multiplier and a shift for each channel.
-        Kind::FullyConnected
-            if is_cmsis
-                && input(0)?.element == Ok(Int8)
-                && output()?.shape.len() > 2
-                && last_extent(input(1)?)? % 4 == 0
-                && input(1)?.scales <= 1 =>
-        {
-            vec![2 * words(last_extent(output()?)?)]
+        Kind::FullyConnected if is_cmsis && input(0)?.element == Ok(Int8) => {
+            vec![fully_connected(input(1)?, output()?, kernels)?]
         }
         Kind::BatchMatmul if kernels == CmsisMve && input(0)?.element == Ok(Int8) => {
             vec![words(last_extent(output()?)?)]
@@ -128,6 +121,18 @@ fn depthwise(operator: &Operator, input: &Tensor, filter: &Tensor, kernels: Kern
         _ if channels != outputs || batch != 1 || is_dilated => 0,
         CmsisMve => product([4, HELIUM_CHANNEL_BLOCK, height, width]),
         CmsisDsp if (height, width) != (3, 3) => product([2, height, width, channels]),
+        _ => 0,
+    })
+}
+
+fn fully_connected(filter: &Tensor, output: &Tensor, kernels: Kernels) -> Option<u64> {
+    let word_per_output = 4 * output.extents().next_back()?;
+    let runs_as_convolution = output.shape.len() > 2 && filter.extents().next_back()? % 4 == 0;
+    Some(match runs_as_convolution {
+        // That needs a multiplier and a shift for each channel.
+        true if filter.scales <= 1 => 2 * word_per_output,
+        // Helium needs the sum of each row of the filter. Those of a constant one go to the tail.
+        false if kernels == CmsisMve && filter.storage != Storage::Constant => word_per_output,
         _ => 0,
     })
 }
