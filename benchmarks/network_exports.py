@@ -1,7 +1,7 @@
 """Makes real exports of published networks, and compares the MACs that tileplan reads with reference counts.
 
     python benchmarks/network_exports.py make FOLDER [NAME ...]
-    python benchmarks/network_exports.py count FOLDER [NAME ...] --tileplan target/release/tileplan
+    python benchmarks/network_exports.py count FOLDER [NAME ...]
 
 `make` needs torch, transformers, onnxscript and onnxruntime-genai, and downloads the models from Hugging Face.
 The reference counts are those of PyTorch's FlopCounterMode or, for the files that are published as ONNX, of the
@@ -10,8 +10,6 @@ shapes in a profile of ONNX Runtime.
 
 import argparse
 import importlib
-import json
-import resource
 import shutil
 import subprocess
 import sys
@@ -21,6 +19,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from common import ROOT, Bench, gap, print_table
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -81,7 +81,9 @@ def built(path: Path) -> None:
     """SmolLM2 from the model builder of onnxruntime-genai, with 4-bit weights."""
     with tempfile.TemporaryDirectory() as folder:
         builder = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-m", SMOLLM2, "-p", "int4", "-e", "cpu"]
-        subprocess.run([*builder, "-o", folder, "-c", f"{folder}/cache", "--extra_options", "hf_token=false"], check=True)
+        subprocess.run(
+            [*builder, "-o", folder, "-c", f"{folder}/cache", "--extra_options", "hf_token=false"], check=True
+        )
         shutil.copy(Path(folder) / "model.onnx", path)
 
 
@@ -122,8 +124,8 @@ class Case:
     macs: int
 
 
-DECODE = "--dim sequence_length=1 --dim past_sequence_length=2047 --dim total_sequence_length=2048"
-PREFILL = "--dim sequence_length=512 --dim past_sequence_length=0 --dim total_sequence_length=512"
+DECODE = "--dim sequence_length=1 --dim past_sequence_length=2047"
+PREFILL = "--dim sequence_length=512 --dim past_sequence_length=0"
 CASES = [
     *(Case(f"smollm2-{exporter}", DECODE, 205_258_752) for exporter in ("17", "23", "builder")),
     *(Case(f"smollm2-{exporter}", PREFILL, 77_913_391_104) for exporter in ("17", "23", "builder")),
@@ -132,7 +134,7 @@ CASES = [
     Case("vit-20", "", 17_563_060_224),
     *(Case(name, "--dim sequence_length=128", 1_434_451_968) for name in ("minilm", "minilm-quantized")),
     Case("piper", "--dim phonemes=64 --shape /Range_output_0=201", 6_450_831_360),
-    Case("kokoro", "--dim sequence_length=32", 45_375_192_284),
+    Case("kokoro", "--dim sequence_length=32 --shape /encoder/Range_output_0=65", 45_375_192_284),
 ]
 
 
@@ -145,28 +147,17 @@ def make(folder: Path, names: list[str]) -> None:
             path.with_suffix(".onnx.data").unlink(missing_ok=True)
 
 
-def count(folder: Path, names: list[str], tileplan: str, extra: list[str]) -> bool:
+def count(folder: Path, names: list[str], binary: Path, flags: list[str]) -> bool:
     """Prints one row for each case, and says whether every count is the reference's."""
-    print("| Export | MACs | Reference | Cycles | Energy | Above the bound | CPU s |\n|---|---|---|---|---|---|---|")
-    are_equal = True
+    bench, rows = Bench(binary, folder, full=False), []
     for case in (case for case in CASES if case.export in names):
-        command = [tileplan, "plan", str(folder / f"{case.export}.onnx"), *case.flags.split(), "--json", *extra]
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        run = subprocess.run(command, capture_output=True, text=True, check=False)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        result = json.loads(run.stdout or "{}")
-        if not (metrics := result.get("metrics")):
-            print(f"| {case.export} | {run.stderr.strip()} |")
-            are_equal = False
-            continue
-        seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-        reference = "equal" if metrics["macs"] == case.macs else f"{case.macs:,}"
-        gap = result["objective"] / result["lower_bound"] - 1
-        are_equal &= metrics["macs"] == case.macs
-        figures = f"{metrics['latency']:,.0f} | {metrics['energy']:.4g} | {gap:.2%} | {seconds:.1f}"
-        print(f"| {case.export} | {metrics['macs']:,} | {reference} | {figures} |", flush=True)
-    print(f"\nThe largest run took {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024} MiB.")
-    return are_equal
+        run = bench.run("plan", folder / f"{case.export}.onnx", *case.flags.split(), *flags)
+        result, metrics = run.result, run.result["metrics"]
+        reference = "equal" if metrics["macs"] == case.macs else case.macs
+        figures = [metrics["latency"], metrics["energy"], f"{gap(result):.2%}", run.cpu_seconds, run.peak_mib]
+        rows.append([case.export, metrics["macs"], reference, *figures])
+    print_table("Real exports", ["Export", "MACs", "Reference", "Cycles", "Energy", "Gap", "CPU s", "MiB"], rows)
+    return all(row[2] == "equal" for row in rows)
 
 
 def main() -> None:
@@ -174,13 +165,13 @@ def main() -> None:
     parser.add_argument("action", choices=["make", "count"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(MAKERS)}")
-    parser.add_argument("--tileplan", default="target/release/tileplan")
+    parser.add_argument("--binary", type=Path, default=ROOT / "target/release/tileplan")
     parser.add_argument("--flags", default="--time-limit 2", help="for `tileplan plan`")
     arguments = parser.parse_args()
     names = arguments.names or list(MAKERS)
     if arguments.action == "make":
         make(arguments.folder, names)
-    elif not count(arguments.folder, names, arguments.tileplan, arguments.flags.split()):
+    elif not count(arguments.folder, names, arguments.binary, arguments.flags.split()):
         sys.exit("some counts differ from the reference")
 
 

@@ -81,8 +81,8 @@ pub struct WorkloadSettings {
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub onnx: OnnxSettings,
-    /// Bit widths of all layers; any subset. KV is the key-value cache [default: the YAML file's; for ONNX
-    /// I=8,W=8,O=16,O_final=8, but packed weights keep their width]
+    /// Bit widths of all layers; any subset. KV is the key-value cache, and W_scale a block's scale
+    /// [default: the YAML file's; for ONNX I=8,W=8,O=16,O_final=8, but packed weights keep their width]
     #[cfg_attr(feature = "cli", arg(long, value_name = "I=8,W=8,O=16,O_final=8,KV=8"))]
     pub precision: Option<Precision>,
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -137,7 +138,8 @@ impl Graph {
             return Err(Error::input("there must be one behaviour for each operator"));
         }
         for (position, (operator, behaviour)) in self.operators.iter().zip(&self.behaviours).enumerate() {
-            let is_own = |tensor| operator.inputs.contains(&tensor) || operator.outputs.contains(&tensor);
+            let own: FxHashSet<_> = operator.inputs.iter().chain(&operator.outputs).collect();
+            let is_own = |tensor| own.contains(&tensor);
             let is_earlier_layer = |host: usize| host < position && self.operators[host].layer.is_some();
             let host = behaviour.work.as_ref().and_then(|work| work.rides_on);
             if behaviour.repeats == 0

@@ -9,7 +9,8 @@ use crate::error::suggestion;
 
 const MOST_BITS: u32 = 1024;
 
-/// Bit widths that replace those of a workload. It parses from `I=8,W=8,O=16,O_final=8,KV=8` or any subset.
+/// Bit widths that replace those of a workload. It parses from `I=8,W=8,O=16,O_final=8,KV=8,W_scale=16`
+/// or any subset.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Precision {
@@ -23,6 +24,8 @@ pub struct Precision {
     pub final_output_bits: Option<u32>,
     /// `KV`: a key or a value in the cache of an attention.
     pub cache_bits: Option<u32>,
+    /// `W_scale`: the scale of a block of quantized weights.
+    pub scale_bits: Option<u32>,
 }
 
 impl Precision {
@@ -56,6 +59,7 @@ impl fmt::Display for Precision {
             ("O", self.partial_sum_bits),
             ("O_final", self.final_output_bits),
             ("KV", self.cache_bits),
+            ("W_scale", self.scale_bits),
         ];
         let given: Vec<_> =
             widths.iter().filter_map(|&(name, bits)| Some(format!("{name}={}", bits?))).collect();
@@ -80,8 +84,9 @@ impl FromStr for Precision {
                 "O" => &mut precision.partial_sum_bits,
                 "O_FINAL" => &mut precision.final_output_bits,
                 "KV" => &mut precision.cache_bits,
+                "W_SCALE" => &mut precision.scale_bits,
                 _ => {
-                    let choices = suggestion(name, ["I", "W", "O", "O_final", "KV"]);
+                    let choices = suggestion(name, ["I", "W", "O", "O_final", "KV", "W_scale"]);
                     return Err(Error::usage(format_args!("`{name}` is not an operand; {choices}")));
                 }
             };

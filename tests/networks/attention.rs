@@ -7,20 +7,22 @@ use crate::layers::nest;
 use crate::onnx_text::{assert_mentions, model, read, read_bytes};
 
 /// 8 query heads and 2 key heads of size 16, with 3 new positions after 61.
-pub const INPUTS: &str = "
-    input q [1,3,128]; input k [1,3,32]; input v [1,3,32]; input past_k [1,2,61,16]; input past_v [1,2,61,16]
+const NEW: &str = "input q [1,3,128]; input k [1,3,32]; input v [1,3,32]";
+pub const PAST: &str = "
+    input past_k [1,2,61,16]; input past_v [1,2,61,16]
     input last [1] 6; input total [] 6; output y; output present_k; output present_v";
 
 const PLAIN: &str = "
     ints heads [1,3,-1,16]; ints two [2]; ints copies [1,2,4,64,16]; ints all [1,8,64,16]; ints flat [1,3,128]
     q4 = Reshape q heads; qh = Transpose q4 perm=[0,2,1,3]
     k4 = Reshape k heads; kh = Transpose k4 perm=[0,2,1,3]; present_k = Concat past_k kh axis=2
-    v4 = Reshape v heads; vh = Transpose v4 perm=[0,2,1,3]; present_v = Concat past_v vh axis=2
+    v4 = Reshape v heads; vh = Transpose v4 perm=[0,2,1,3]; present_v = Concat past_v vh axis=2";
+const REPEAT: &str = "
     k5 = Unsqueeze present_k two; ke = Expand k5 copies; kr = Reshape ke all
     v5 = Unsqueeze present_v two; ve = Expand v5 copies; vr = Reshape ve all";
 const MERGE: &str = "by_position = Transpose heads_out perm=[0,2,1,3]; y = Reshape by_position flat";
 
-fn spellings() -> Vec<String> {
+pub fn spellings() -> Vec<String> {
     let fused = "y present_k present_v =";
     let counts = "num_heads=8 kv_num_heads=2";
     vec![
@@ -30,9 +32,9 @@ fn spellings() -> Vec<String> {
         ),
         format!("{fused} Attention q k v - past_k past_v q_num_heads=8 kv_num_heads=2"),
         format!("{PLAIN}; heads_out = Attention qh present_k present_v; {MERGE}"),
-        format!("{PLAIN}; heads_out = Attention qh kr vr; {MERGE}"),
+        format!("{PLAIN}; {REPEAT}; heads_out = Attention qh kr vr; {MERGE}"),
         format!(
-            "{PLAIN}; float root 0.5; kt = Transpose kr perm=[0,1,3,2]; qs = Mul qh root; ks = Mul root kt
+            "{PLAIN}; {REPEAT}; float root 0.5; kt = Transpose kr perm=[0,1,3,2]; qs = Mul qh root; ks = Mul root kt
              s = MatMul qs ks; p = Softmax s; heads_out = MatMul p vr; {MERGE}"
         ),
     ]
@@ -46,7 +48,7 @@ fn nests(workload: &Workload) -> Vec<String> {
 fn every_spelling_of_grouped_attention_has_the_same_layers() {
     let settings = Settings::default().with_precision("KV=4,W=2".parse().unwrap());
     for text in spellings() {
-        let workload = read_bytes(&model(&format!("{INPUTS}; {text}")), &settings).unwrap();
+        let workload = read_bytes(&model(&format!("{NEW}; {PAST}; {text}")), &settings).unwrap();
         let indices = "O[B,H,D,K] I[B,H,D,C] W[B,H,C,K]";
         let expected = ["C16 D12 K64", "C64 D12 K16"].map(|sizes| format!("{sizes} B1 H2: {indices}"));
         assert_eq!(nests(&workload), expected, "{text}");
@@ -85,7 +87,7 @@ fn each_form_of_onnx_runtime_has_its_products() {
 
 #[test]
 fn a_cache_of_fixed_length_is_read_as_far_as_it_is_used() {
-    let bytes = model(&format!("{INPUTS}; {}", spellings()[0]));
+    let bytes = model(&format!("{NEW}; {PAST}; {}", spellings()[0]));
     let with_total = |total| read_bytes(&bytes, &Settings::default().with_value("total", total));
     assert_eq!(with_total(20.0).unwrap().macs(), 2 * 8 * 3 * 20 * 16);
     assert_mentions(&with_total(70.0).unwrap_err(), &["70", "64"]);

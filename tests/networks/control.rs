@@ -144,6 +144,11 @@ fn what_is_inferred_must_agree_with_what_is_declared() {
     assert_mentions(&error("input x [batch,4]; y = Relu x; declare y [32]"), &["[8, 4]", "[32]"]);
     assert_mentions(&error("input x [batch,4]; y = Relu x; declare y [batch,4] 3"), &["float", "int8"]);
 
+    assert_mentions(
+        &error("input x [batch,4]; input s [1] 7; y = Reshape x s; declare y [4]"),
+        &["[8, 4]", "[4]"],
+    );
+
     let stale = model("input x [8,4]; y = Relu x; output y [1,4]");
     assert!(read_bytes(&stale, &Settings::default().with_shape("y", &[8, 4])).is_ok());
     let notes = read("input x [batch,4]; y = Transpose x; output y [batch,1]").notes;
@@ -159,4 +164,11 @@ fn the_arena_has_each_tensor_at_its_own_type() {
     let adapter =
         "input x [1,32]; weight a [32,4]; weight b [4,32]; w = MatMul a b; y = MatMul x w; output y";
     assert_eq!(arena_bytes(adapter), 256);
+}
+
+#[test]
+fn an_input_that_is_also_an_output_is_never_overwritten() {
+    let text = "input x [16,16]; a = Transpose x; b = Softmax a; y = Transpose b; output y; output x";
+    assert_eq!(arena_bytes(text), 3072);
+    assert_eq!(arena_bytes("input x [16]; input passed [100]; y = Softmax x; output y; output passed"), 528);
 }

@@ -5,6 +5,7 @@ mod common;
 
 mod attention;
 mod control;
+mod costs;
 mod layers;
 mod limits;
 mod node_tests;

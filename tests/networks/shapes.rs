@@ -160,11 +160,24 @@ fn no_damaged_model_panics() {
          h = Resize g - f; m = MaxPool h kernel_shape=[2,2] ceil_mode=1; n o = Split m axis=2
          e = Slice n starts=[1] ends=[-1] axes=[3]; z = Einsum e e equation=...ij,...kj"
     ));
+    assert_damage_is_survived(&original, 5);
+    let fused = model(
+        "input x [1,tokens,8]; input p [1,1,3,4]; weight w [8,24]; weight b [24]; weight g [8]; int two 2
+         a k v = GroupQueryAttention x h h p p num_heads=2 kv_num_heads=1 do_rotary=1 local_window_size=2
+         weight q [4,1,4] 2; weight s [4]; h = MatMulNBits x q s K=8 N=4 bits=4
+         e = Attention a w b num_heads=2 domain=com.microsoft; n = SkipLayerNormalization e a g
+         weight u [1,8,8]; r = RNN n u u; m = Sigmoid r; z = Mul r m
+         y all = Loop two - z body={ input i [] | input c [] | input t [] | o = MatMul t u | output c | output o | output o }",
+    );
+    assert_damage_is_survived(&fused, 9);
+}
+
+fn assert_damage_is_survived(original: &[u8], layers: usize) {
     let settings = Settings::default().with_dim("tokens", 10);
-    assert_eq!(read_bytes(&original, &settings).unwrap().layers.len(), 5);
+    assert_eq!(read_bytes(original, &settings).unwrap().layers.len(), layers);
     let changed_bytes = (0..original.len()).flat_map(|at| [0, 1, 3, 0x7f].map(|byte| (at, byte)));
     let changed = changed_bytes.map(|(at, byte)| [&original[..at], &[byte], &original[at + 1..]].concat());
-    let read = mutations(&original, 500).chain(changed).map(|bytes| read_bytes(&bytes, &settings).is_ok());
+    let read = mutations(original, 500).chain(changed).map(|bytes| read_bytes(&bytes, &settings).is_ok());
     let (accepted, refused): (Vec<_>, Vec<_>) = read.partition(|&is_read| is_read);
     assert!(accepted.len() > 100 && refused.len() > 100);
 }

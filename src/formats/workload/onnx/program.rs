@@ -19,7 +19,7 @@ pub(super) enum Origin {
 }
 
 /// The shape and type of a tensor, or an error that names the operator at which they were first lost.
-pub(super) type Known = Result<Rc<Value>, Error>;
+pub(super) type Known = Result<Rc<Value>, Rc<Error>>;
 
 /// A tensor.
 pub(super) struct Slot {
@@ -45,8 +45,14 @@ pub(super) struct Storage {
     pub(super) bits: Option<u32>,
     /// The scales and zero points of its blocks.
     pub(super) blocks: Vec<SlotId>,
-    /// Whether it is such a scale or zero point. `--precision` does not change those.
-    pub(super) keeps_width: bool,
+    /// What it is to the blocks of another tensor.
+    pub(super) serves_as: Option<BlockParameter>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum BlockParameter {
+    Scale,
+    ZeroPoint,
 }
 
 /// What a step does beside its layer. The transfers are those of a step that runs alone.
@@ -59,8 +65,12 @@ pub(super) struct Effect {
 }
 
 impl Effect {
+    /// Of a step whose output is its first input.
     pub(super) const FREE: Self =
         Self { class: Class::View, elements: 0, reads: Vec::new(), writes: Vec::new() };
+    /// Of a step that costs nothing, but whose outputs are tensors of their own.
+    pub(super) const TIE: Self =
+        Self { class: Class::Copy, elements: 0, reads: Vec::new(), writes: Vec::new() };
 }
 
 /// How a step's output has the elements of its first input, so that a layer could read them there.
@@ -223,6 +233,11 @@ impl Program {
 
     pub(super) fn value(&self, slot: SlotId) -> Option<&Value> {
         self[slot].value.as_deref().ok()
+    }
+
+    /// Its value, or why that is unknown.
+    pub(super) fn required(&self, slot: SlotId) -> Result<Rc<Value>, Error> {
+        self[slot].value.clone().map_err(Rc::unwrap_or_clone)
     }
 
     /// Empty if it is unknown.

@@ -14,6 +14,7 @@ use crate::workload::{InZigZag, NamedLayer, Settings, Workload};
 /// With `uses_element_types`, the tensors are sized by their types and not by the layers' widths.
 pub(super) fn workload(mut program: Program, settings: &Settings) -> Result<Workload, Error> {
     widths::set_layers(&mut program, &settings.precision)?;
+    riding::gather(&mut program);
     let mut layers = Vec::new();
     for (position, name) in names::of_layers(&program) {
         let step = &mut program.steps[position];
@@ -29,7 +30,7 @@ pub(super) fn workload(mut program: Program, settings: &Settings) -> Result<Work
     }
     let (graph, slots) = graph::of(&program);
     let mut workload = Workload::new(layers, graph, std::mem::take(&mut program.notes));
-    workload.unknown_shape = slots.iter().find_map(|&slot| program[slot].value.clone().err());
+    workload.unknown_shape = slots.iter().find_map(|&slot| program.required(slot).err());
     if settings.uses_element_types {
         widths::from_element_types(&mut workload, &program, &slots);
     } else {

@@ -5,6 +5,31 @@ use rustc_hash::FxHashMap;
 use super::super::program::{Effect, Program, Rearrangement, SlotId, Step};
 use crate::workload::Class;
 
+/// Moves each step that rides on a layer to right behind it, and all else that it needs to before it, so that
+/// nothing reads a tensor of theirs in between. The layers keep their order.
+pub(super) fn gather(program: &mut Program) {
+    let (hosts, producers) = (hosts(program).0, program.producers());
+    let leader = |position: usize| hosts[position].unwrap_or(position);
+    let mut groups = vec![Vec::new(); hosts.len()];
+    (0..hosts.len()).for_each(|position| groups[leader(position)].push(position));
+
+    let (mut order, mut is_seen) = (Vec::new(), vec![false; hosts.len()]);
+    // A group is listed when it comes up for the second time, after the groups that it reads from.
+    let mut stack: Vec<(usize, bool)> =
+        (0..hosts.len()).rev().map(|position| (leader(position), false)).collect();
+    while let Some((group, is_ready)) = stack.pop() {
+        if is_ready {
+            order.extend(&groups[group]);
+        } else if !std::mem::replace(&mut is_seen[group], true) {
+            let inputs = groups[group].iter().flat_map(|&member| &program.steps[member].inputs);
+            stack.push((group, true));
+            stack.extend(inputs.filter_map(|input| Some((leader(producers[input.0]?), false))));
+        }
+    }
+    let mut steps: Vec<_> = std::mem::take(&mut program.steps).into_iter().map(Some).collect();
+    program.steps = order.into_iter().filter_map(|position: usize| steps[position].take()).collect();
+}
+
 /// By step: its effect after riding, and the position of the layer that it rides on.
 pub(super) fn effects(program: &Program) -> Vec<(Option<Effect>, Option<usize>)> {
     let (hosts, in_flight) = hosts(program);

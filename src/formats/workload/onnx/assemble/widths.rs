@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::super::program::{Holds, Program, SlotId};
+use super::super::program::{BlockParameter, Holds, Program, SlotId};
 use super::super::value::Element;
 use crate::Error;
 use crate::workload::{Graph, Layer, Precision, Role, TensorId, Workload};
@@ -72,10 +72,11 @@ pub(super) fn from_layers(graph: &mut Graph, program: &Program, slots: &[SlotId]
         |index: usize| program.value(slots[index]).is_some_and(|value| value.element == Element::INT64);
     let fixed = |index: usize| {
         let (slot, storage) = (&program[slots[index]], &program[slots[index]].storage);
-        let own = storage
-            .bits
-            .filter(|_| storage.keeps_width)
-            .or(precision.cache_bits.filter(|_| slot.cache.is_some()));
+        let own = match storage.serves_as {
+            Some(BlockParameter::Scale) => precision.scale_bits.or(storage.bits),
+            Some(BlockParameter::ZeroPoint) => storage.bits,
+            None => precision.cache_bits.filter(|_| slot.cache.is_some()),
+        };
         own.or(in_layers[slots[index].0]).or(is_index(index).then_some(i64::BITS))
     };
     for (index, tensor) in graph.tensors.iter_mut().enumerate() {

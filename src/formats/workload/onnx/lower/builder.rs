@@ -61,7 +61,7 @@ impl Builder<'_> {
         shapes: &[Vec<u64>],
     ) -> Result<Vec<SlotId>, Error> {
         let values: Vec<Rc<Value>> =
-            inputs.iter().map(|&input| self.program[input].value.clone()).try_collect()?;
+            inputs.iter().map(|&input| self.program.required(input)).try_collect()?;
         let names = inputs.iter().map(|&input| self.program[input].name.clone()).collect_vec();
         let output = vec![label.into(); shapes.len().max(1)];
         let node = proto::Node { op_type: kind.into(), output, attribute, ..Default::default() };
@@ -144,9 +144,7 @@ impl Builder<'_> {
     /// A step that only ties tensors together.
     pub(super) fn tie(&mut self, kind: &str, label: &str, inputs: Vec<SlotId>, outputs: Vec<SlotId>) {
         let site = Site { name: format!("{}/{label}", self.site.name), ..self.site.clone() };
-        self.program
-            .steps
-            .push(Step { effect: Some(Effect::FREE), ..Step::new(site, kind, inputs, outputs) });
+        self.program.steps.push(Step { effect: Some(Effect::TIE), ..Step::new(site, kind, inputs, outputs) });
     }
 
     pub(super) fn last(&mut self) -> &mut Step {

@@ -24,7 +24,7 @@ pub(super) fn lower(
     inputs: &[Option<SlotId>],
     output: SlotId,
 ) -> Result<Option<Nest>, Error> {
-    let output = program[output].value.clone()?;
+    let output = program.required(output)?;
     let (mut layer, mut loops) = match product.family {
         Family::Convolution | Family::TransposedConvolution => convolution(call, product, &output)?,
         Family::MatMul => matmul(call, product, &output)?,

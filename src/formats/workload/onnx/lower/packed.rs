@@ -2,7 +2,7 @@
 
 use super::super::call::{Call, is_among};
 use super::super::infer::select::unpacked_table;
-use super::super::program::{Program, SlotId};
+use super::super::program::{BlockParameter, Program, SlotId};
 use super::super::value::{Element, length, product};
 use crate::Error;
 use crate::workload::Precision;
@@ -54,7 +54,9 @@ pub(crate) fn record_storage(
             let element = program.value(slot).map(|value| value.element);
             let is_packed = Some(slot) == zero_points && shape.is_some() && element == Some(Element::UINT8);
             let storage = &mut program[slot].storage;
-            storage.keeps_width = true;
+            let is_scale = Some(slot) == scales;
+            storage.serves_as =
+                Some(if is_scale { BlockParameter::Scale } else { BlockParameter::ZeroPoint });
             storage.bits = if is_packed { Some(bits) } else { element.and_then(Element::bits) };
             storage.shape = blocks.filter(|_| is_packed).map(|blocks| vec![blocks]);
         }

@@ -38,7 +38,7 @@ pub(crate) fn step(
     };
     let Some(nest) = nest::lower(program, call, product, inputs, output)? else {
         // With nothing to multiply, the output is empty or zero.
-        return Ok(Step { effect: Some(Effect::FREE), ..step });
+        return Ok(Step { effect: Some(Effect::TIE), ..step });
     };
     if product.family == Family::TransposedConvolution {
         program.note(

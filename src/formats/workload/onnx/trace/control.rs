@@ -8,7 +8,7 @@ use super::super::call::{axis_of, flag, missing, undetermined};
 use super::super::program::{Effect, Known, Origin, Site, SlotId, Step};
 use super::super::proto::{Attribute, Function, Graph, Node};
 use super::super::value::{Element, Value};
-use super::scope::{Scope, runnable_order};
+use super::scope::Scope;
 use super::walk::{Walk, at};
 use crate::workload::Class;
 use crate::{Error, ErrorKind};
@@ -53,7 +53,7 @@ impl<'m> Holder<'m, '_> {
 
     fn step(&self, label: &str, inputs: Vec<SlotId>, outputs: Vec<SlotId>) -> Step {
         let site = Site { name: format!("{}/{label}", self.site.name), ..self.site.clone() };
-        Step { effect: Some(Effect::FREE), ..Step::new(site, &self.node.op_type, inputs, outputs) }
+        Step { effect: Some(Effect::TIE), ..Step::new(site, &self.node.op_type, inputs, outputs) }
     }
 }
 
@@ -69,7 +69,7 @@ struct Trip {
 impl<'m> Walk<'m> {
     pub(super) fn run_nodes(&mut self, scope: &mut Scope<'m, '_>, nodes: &'m [Node]) -> Result<(), Error> {
         Error::if_above_limit("the depth of function calls, branches and loops", scope.depth, DEEPEST_CALL)?;
-        for position in runnable_order(nodes)? {
+        for position in self.order_of(nodes)?.iter().copied() {
             let node = &nodes[position];
             let site = self.site(scope, node, position)?;
             let inputs: Vec<_> = node.input.iter().map(|name| self.read(scope, name)).try_collect()?;
@@ -262,7 +262,7 @@ impl<'m> Walk<'m> {
         let (mut varying, mut lengths) =
             (inputs[..states].iter().map(|&state| self.like(state)).collect_vec(), Vec::new());
         for (index, &sequence) in inputs[states..].iter().enumerate() {
-            let sequence = self.program[sequence].value.clone()?;
+            let sequence = self.program.required(sequence)?;
             let mut shape = sequence.shape.clone();
             let axis =
                 axis_of(axis("scan_input_axes", index), shape.len()).map_err(|error| holder.fault(error))?;
@@ -349,17 +349,10 @@ impl<'m> Walk<'m> {
             // The counter may settle what was left open, and a contradiction will show again.
             Err(_) => {}
         }
-        self.forget(steps, slots);
+        // The tensors of the attempt stay in the list, but no step touches them.
+        self.program.steps.truncate(steps);
         self.program.has_loop = has_loop;
         Ok(None)
-    }
-
-    fn forget(&mut self, steps: usize, slots: usize) {
-        self.program.steps.truncate(steps);
-        self.program.slots.truncate(slots);
-        for slot in self.program.slots.iter_mut().filter(|slot| !slot.storage.blocks.is_empty()) {
-            slot.storage.blocks.retain(|block| block.0 < slots);
-        }
     }
 
     /// Lists each trip, with its own number.
@@ -393,9 +386,9 @@ impl<'m> Walk<'m> {
             Some(&first) => {
                 self.stacked(first, parts.len() as u64, 0).map_err(|error| holder.fault(error))?
             }
-            None => Err(holder.fault(undetermined(
+            None => Err(Rc::new(holder.fault(undetermined(
                 "it makes no trip, so its outputs have no shape; give them with --shape",
-            ))),
+            )))),
         };
         if parts.iter().all(|&part| self.program.is_constant(part)) {
             return Ok(self.add(holder, "all", known, Origin::Constant));

@@ -62,7 +62,8 @@ fn walk(model: &Model, graph: &Graph, settings: &Settings, keeps_operators: bool
         opset: standard.map_or(i64::MAX, |set| set.version),
         keeps_operators,
         operators_seen: 0,
-        name_bytes: 0,
+        bytes_seen: 0,
+        orders: FxHashMap::default(),
     };
     let mut scope = Scope {
         results: graph.output.iter().map(|output| output.name.as_str()).collect(),
@@ -75,7 +76,7 @@ fn walk(model: &Model, graph: &Graph, settings: &Settings, keeps_operators: bool
         let shapeless = named(undetermined(format_args!("the file gives it no shape; give one with {fix}")));
         let known = walk
             .declarations
-            .settle(&input.name, Err(shapeless), Some(input), Element::FLOAT)
+            .settle(&input.name, Err(shapeless.into()), Some(input), Element::FLOAT)
             .map_err(named)?;
         if let (Ok(value), Some((_, axes))) = (&known, input.axes()) {
             require_fixed_axes(value, axes).map_err(named)?;

@@ -1,5 +1,6 @@
 //! The state of the walk, and what it does at an ordinary operator.
 
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -13,11 +14,12 @@ use super::super::program::{Known, Origin, Program, Site, SlotId};
 use super::super::proto::{Attribute, Function, Graph, Node};
 use super::super::value::{Element, Value};
 use super::declared::Declarations;
-use super::scope::{Scope, node_name};
+use super::scope::{Scope, node_name, runnable_order};
 use crate::Error;
 
-/// Of all names, counted each time that a function or a loop uses them.
-const MOST_NAME_BYTES: usize = 256 << 20;
+/// Of all names and attributes, counted each time that a function or a loop uses them.
+const MOST_BYTES: usize = 256 << 20;
+const MOST_TENSORS: usize = 1_000_000;
 /// What each name and attribute counts beside its length.
 const BYTES_OF_AN_ENTRY: usize = 48;
 const DOMAINS: [&str; 4] = ["", "ai.onnx", "com.microsoft", "com.microsoft.nchwc"];
@@ -34,7 +36,9 @@ pub(super) struct Walk<'m> {
     /// Whether fused operators stay whole.
     pub(super) keeps_operators: bool,
     pub(super) operators_seen: usize,
-    pub(super) name_bytes: usize,
+    pub(super) bytes_seen: usize,
+    /// By the address of a body's nodes, the order in which they run.
+    pub(super) orders: FxHashMap<*const [Node], Rc<[usize]>>,
 }
 
 pub(super) fn at(site: &Site, node: &Node, error: Error) -> Error {
@@ -51,24 +55,52 @@ impl<'m> Walk<'m> {
     /// Counts an operator, and its names, against the limits.
     pub(super) fn count<'a>(&mut self, names: impl IntoIterator<Item = &'a String>) -> Result<(), Error> {
         self.operators_seen += 1;
-        self.name_bytes += names.into_iter().map(|name| name.len() + BYTES_OF_AN_ENTRY).sum::<usize>();
-        if self.name_bytes > MOST_NAME_BYTES {
-            let found = format_args!("{} bytes or more", self.name_bytes);
-            return Err(Error::limit(
-                "the size of all names, with functions and loops written out,",
-                found,
-                "256 MiB",
-            ));
-        }
-        require_operators(self.operators_seen)
+        require_operators(self.operators_seen)?;
+        self.count_bytes(names.into_iter().map(|name| name.len() + BYTES_OF_AN_ENTRY).sum())
     }
 
-    pub(super) fn site(&mut self, scope: &Scope, node: &Node, position: usize) -> Result<Site, Error> {
+    fn count_bytes(&mut self, bytes: usize) -> Result<(), Error> {
+        self.bytes_seen += bytes;
+        if self.bytes_seen > MOST_BYTES {
+            let what = "the size of all names and attributes, with functions and loops written out,";
+            return Err(Error::limit(what, format_args!("{} bytes or more", self.bytes_seen), "256 MiB"));
+        }
+        Ok(())
+    }
+
+    fn require_room_for(&self, tensors: usize) -> Result<(), Error> {
+        let count = self.program.slots.len() + tensors;
+        if count > MOST_TENSORS {
+            return Err(Error::limit("the number of tensors", format_args!("{count} or more"), MOST_TENSORS));
+        }
+        Ok(())
+    }
+
+    pub(super) fn order_of(&mut self, nodes: &[Node]) -> Result<Rc<[usize]>, Error> {
+        Ok(match self.orders.entry(nodes) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => new.insert(runnable_order(nodes)?.into()).clone(),
+        })
+    }
+
+    pub(super) fn site(
+        &mut self,
+        scope: &Scope<'m, '_>,
+        node: &'m Node,
+        position: usize,
+    ) -> Result<Site, Error> {
         let name = format!("{}{}", scope.prefix, node_name(node, position));
         let module = module_of(node);
         let attributes = node.attribute.iter().map(|attribute| &attribute.name);
         let names = [&name, &node.op_type, &node.domain].into_iter().chain(&module).chain(attributes);
         self.count(names.chain(&node.input).chain(&node.output))?;
+        // Each attribute that stands for one of the function's is looked up among those.
+        self.count_bytes(scope.attributes.len() * (1 + node.attribute.len()))?;
+        let own = node.attribute.iter().filter_map(|attribute| scope.resolve(attribute));
+        self.count_bytes(
+            own.map(|own| own.s.len() + size_of_val(&*own.ints) + size_of_val(&*own.floats)).sum(),
+        )?;
+        self.require_room_for(node.input.len() + node.output.len())?;
         Ok(Site { name, position: scope.position.unwrap_or(position), module, part: None })
     }
 
@@ -103,6 +135,7 @@ impl<'m> Walk<'m> {
     pub(super) fn enter(&mut self, scope: &mut Scope<'m, '_>, graph: &'m Graph) -> Result<(), Error> {
         let declared = graph.value_info.iter().chain(&graph.output);
         self.count(declared.clone().map(|info| &info.name).chain(graph.constants()))?;
+        self.require_room_for(graph.constants().count())?;
         scope.declared.extend(declared.map(|info| (info.name.as_str(), info)));
         let dense = graph.initializer.iter().map(Value::of_tensor);
         let sparse =
@@ -121,7 +154,8 @@ impl<'m> Walk<'m> {
         if let Some(slot) = if name.is_empty() { Some(None) } else { scope.find(name) } {
             return Ok(slot);
         }
-        let undefined = Err(Error::input(format_args!("nothing in the file defines the tensor `{name}`")));
+        let undefined =
+            Err(Error::input(format_args!("nothing in the file defines the tensor `{name}`")).into());
         let known = self.declarations.settle(name, undefined, scope.declaration(name), Element::FLOAT)?;
         Ok(Some(self.define(scope, name, known, Origin::Constant)))
     }
@@ -134,6 +168,7 @@ impl<'m> Walk<'m> {
         site: &Site,
         inputs: &[Option<SlotId>],
     ) -> Result<(), Error> {
+        self.count_bytes(inputs.iter().flatten().map(|&input| self.program[input].name.len()).sum())?;
         let slots = || inputs.iter().map(|input| input.map(|input| &self.program[input]));
         let values = slots().map(|slot| slot?.value.clone().ok()).collect_vec();
         let names = slots().map(|slot| slot.map_or_else(String::new, |slot| slot.name.clone())).collect_vec();
@@ -151,7 +186,8 @@ impl<'m> Walk<'m> {
             opset: self.opset,
         };
         // An error that an input brings along already names its operator.
-        let located = |error: Error| lost.clone().unwrap_or_else(|| at(site, node, error));
+        let cause = |error: Error| lost.clone().unwrap_or_else(|| Rc::new(at(site, node, error)));
+        let located = |error: Error| Rc::unwrap_or_clone(cause(error));
         let inferred = match infer::outputs(&call) {
             Err(fault) if lost.is_none() && !is_undetermined(&fault) => return Err(at(site, node, fault)),
             inferred => inferred,
@@ -161,15 +197,27 @@ impl<'m> Walk<'m> {
             let own = inferred.as_ref().map_err(Error::to_string).and_then(|inferred| {
                 inferred.get(position).cloned().ok_or_else(|| "there is no shape rule for this output".into())
             });
-            let own = own.map(Rc::new).map_err(|cause| {
+            let own = own.map(Rc::new).map_err(|why| {
                 let fix = flag("--shape", name, "AxB");
-                located(undetermined(format_args!(
-                    "the shape of `{name}` is unknown: {cause}; give it with {fix}"
+                cause(undetermined(format_args!(
+                    "the shape of `{name}` is unknown: {why}; give it with {fix}"
                 )))
             });
             let element = infer::likely_element(&call, position);
             let known = self.declarations.settle(name, own, scope.declaration(name), element);
             outputs.push((position, name.as_str(), known.map_err(|error| at(site, node, error))?));
+        }
+
+        if let (Some(input), Some((0, name, Ok(output)))) = (call.known(0), outputs.first())
+            && kind == "Reshape"
+            && input.elements() != output.elements()
+        {
+            let (from, to) = (&input.shape, &output.shape);
+            return Err(at(
+                site,
+                node,
+                Error::input(format_args!("{from:?} cannot be reshaped to `{name}`, {to:?}")),
+            ));
         }
 
         let is_random = kind.starts_with("Random") || matches!(&*kind, "Bernoulli" | "Multinomial");
@@ -202,6 +250,8 @@ impl<'m> Walk<'m> {
                         None => return Err(at(site, node, Error::input("it has too many outputs"))),
                     }
                 }
+                // The parts' tensors and steps are named after the operator.
+                self.count_bytes(2 * site.name.len() * (self.next_slot().0 - first_own.0))?;
                 return require_operators(self.program.steps.len());
             }
         }
