@@ -30,6 +30,7 @@ mod names;
 mod options;
 mod outcome;
 mod report;
+mod sweep;
 mod table_memory;
 mod tolerance;
 

@@ -14,10 +14,11 @@ pub(crate) enum Kind {
     Machine,
     Weights,
     Transport,
+    Space,
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Workload,
         Self::Hardware,
         Self::Mapping,
@@ -25,6 +26,7 @@ impl Kind {
         Self::Machine,
         Self::Weights,
         Self::Transport,
+        Self::Space,
     ];
 
     pub(crate) fn folder(self) -> &'static str {
@@ -36,6 +38,7 @@ impl Kind {
             Self::Machine => "machine",
             Self::Weights => "weights",
             Self::Transport => "transport",
+            Self::Space => "space",
         }
     }
 

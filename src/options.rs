@@ -76,7 +76,7 @@ pub enum Progress {
         /// How many there are.
         total: usize,
     },
-    /// One more of a suite's runs is done.
+    /// One more of a suite's runs, or of a sweep's chips, is done.
     Runs {
         /// How many are done, with those of an earlier call.
         done: usize,

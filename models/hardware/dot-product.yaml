@@ -18,7 +18,7 @@ memories:
     size: 8  # 1 B
     r_cost: 0.012
     w_cost: 0.015
-    area: 2e-05
+    area: 0.00002
     latency: 1
     operands: [I2]
     served_dimensions: [D3]

@@ -16,6 +16,7 @@ use crate::formats::document;
 use crate::formats::input::Input;
 use crate::outcome::{FORMAT, disagreements, require_known_format};
 use crate::report::{figure, printable};
+use crate::sweep::result as sweep;
 use crate::{BoundBy, Error, Status, Summary, Violation};
 
 const SCOPE: &str =
@@ -35,8 +36,7 @@ pub struct Verdict {
 /// If it cannot be read as a result. A result that fails the check is a [`Verdict`].
 pub fn check(result: &Input) -> Result<Verdict, Error> {
     let source = result.open()?;
-    let verified = on_large_stack(|| source.parse(verify))?;
-    let passed = verified.map(|summaries| summaries.iter().map(passed).collect());
+    let passed = on_large_stack(|| source.parse(verify_any))?;
     Ok(Verdict { file: source.name().into(), passed })
 }
 
@@ -93,6 +93,20 @@ struct Heading<'a> {
     objective: Option<IgnoredAny>,
     plan: Option<IgnoredAny>,
     layers: Option<IgnoredAny>,
+}
+
+/// As [`verify`], or of a sweep, and says in sentences what passed.
+fn verify_any(text: &str) -> Result<Result<Vec<String>, Violation>, Error> {
+    // The rest of the text is left to the reader of its kind.
+    let heading = serde_json::from_str::<Heading>(text).ok();
+    match heading.filter(|heading| heading.planner.as_deref() == Some(sweep::NAME)) {
+        Some(heading) => {
+            require_known_format(heading.format)?;
+            let check_plan = |text: &str| verify_one(&document::json(text)?, text);
+            Ok(sweep::verify(text, &check_plan)?.map(|sentence| vec![sentence]))
+        }
+        None => Ok(verify(text)?.map(|summaries| summaries.iter().map(passed).collect())),
+    }
 }
 
 /// Checks the text of any planner's result, or of a comparison, and returns each result's summary.

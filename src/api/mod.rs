@@ -35,7 +35,7 @@ mod schedule;
 mod schema;
 pub(crate) mod settings;
 mod stored;
-mod switches;
+pub(crate) mod switches;
 pub(crate) mod text;
 mod workload;
 

@@ -7,7 +7,7 @@ use crate::error::suggestion;
 use crate::{Error, Options, critical_path, map, partition, place, plan, schedule};
 
 /// Refuses a name that no planner has, since leaving it out would measure nothing.
-pub(super) fn require_known(options: &Options) -> Result<(), Error> {
+pub(crate) fn require_known(options: &Options) -> Result<(), Error> {
     let known = [
         plan::Network::switches(),
         map::Problem::switches(),

@@ -1,6 +1,6 @@
 //! `tileplan bench`: runs a suite, or summarises the records of earlier runs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgGroup, Args};
@@ -8,11 +8,10 @@ use itertools::Itertools;
 
 use super::output;
 use super::progress::Spinner;
-use super::solve::by_extension;
+use super::records::Outputs;
+use crate::api::Input;
 use crate::api::text::seconds;
-use crate::api::{Format, Input};
 use crate::budget::MOST_THREADS;
-use crate::formats::destination::check_destinations;
 use crate::formats::number::whole;
 use crate::suite::{self, Shard, Suite, SuiteRequest, SuiteResponse};
 use crate::{Engine, Error, Interrupt, Options};
@@ -78,12 +77,7 @@ struct Overrides {
 
 /// Returns whether every run has a checked result and the engines agree.
 pub(super) fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<bool, Error> {
-    let files = by_extension(&arguments.output, &[&[Format::Records], &SuiteResponse::FORMATS[..]].concat())?;
-    let (record_files, summaries): (Vec<_>, Vec<_>) =
-        files.iter().partition(|(format, _)| *format == Format::Records);
-    let record_file = record_files.into_iter().map(|(_, path)| path.as_path()).at_most_one();
-    let record_file = record_file.map_err(|_| Error::usage("bench writes one .jsonl file, not several"))?;
-    let outputs = files.iter().map(|(_, path)| path.as_path()).collect_vec();
+    let files = Outputs::new(&arguments.output, &SuiteResponse::FORMATS)?;
 
     let response = if let Some(suite) = arguments.suite {
         let Overrides { engine, time_limit, work_limit, seed } = arguments.overrides;
@@ -106,18 +100,15 @@ pub(super) fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<bool, E
             return output::print(|out| suite.list().iter().try_for_each(|line| writeln!(out, "{line}")))
                 .map(|()| true);
         }
-        check_destinations(&outputs, &suite.inputs())?;
-        suite.run(record_file)?
+        files.check(&suite.inputs(), &[])?;
+        suite.run(files.records.as_deref())?
     } else {
-        // The record file only grows, so it may be among the inputs.
-        let inputs: Vec<&Path> = arguments.merge.iter().filter_map(Input::path).collect();
-        check_destinations(&outputs, &[])?;
-        check_destinations(&summaries.iter().map(|(_, path)| path.as_path()).collect_vec(), &inputs)?;
-        suite::merge(&arguments.merge, record_file)?
+        files.check(&[], &arguments.merge)?;
+        suite::merge(&arguments.merge, files.records.as_deref())?
     };
 
     // One output that fails must not cost the user the others.
-    let written = summaries.iter().map(|(format, path)| response.save(*format, path)).collect_vec();
+    let written = files.summaries.iter().map(|(format, path)| response.save(*format, path)).collect_vec();
     if arguments.json {
         response.notes().iter().for_each(output::tell);
         output::print_text(response.to_json() + "\n")?;

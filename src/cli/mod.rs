@@ -2,11 +2,13 @@
 
 mod bench;
 mod check;
+mod explore;
 mod flags;
 mod models;
 mod output;
 mod planners;
 mod progress;
+mod records;
 mod signals;
 mod solve;
 
@@ -51,6 +53,8 @@ enum Action {
         #[command(subcommand)]
         planner: PlannerCommand,
     },
+    /// Sweep a space of chips for the front of area, energy and latency
+    Explore(explore::Arguments),
     /// Run a suite of cases, or summarise its records
     Bench(bench::Arguments),
     /// List the built-in workloads and machines, or print one
@@ -123,6 +127,7 @@ fn dispatch(matches: &clap::ArgMatches, interrupt: &Interrupt) -> Result<bool, E
             solve::compare(planner, &options, &outputs()?)
         }
         Action::Check(arguments) => check::run(&arguments),
+        Action::Explore(arguments) => explore::run(arguments, interrupt),
         Action::Bench(arguments) => bench::run(arguments, interrupt),
         Action::Models(arguments) => models::run(&arguments).map(|()| true),
         Action::Schema { planner } => {

@@ -8,10 +8,18 @@ use crate::report::figure;
 use crate::{Options, Progress, ProgressSink};
 
 /// Clears its line when dropped.
-pub(crate) struct Spinner(ProgressBar);
+pub(crate) struct Spinner {
+    bar: ProgressBar,
+    /// What [`Progress::Runs`] counts.
+    items: &'static str,
+}
 
 impl Spinner {
     pub(crate) fn new(label: impl ToString) -> Self {
+        Self::counting(label, "runs")
+    }
+
+    pub(crate) fn counting(label: impl ToString, items: &'static str) -> Self {
         let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
         let bar =
             ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear).with_prefix(label.to_string());
@@ -19,33 +27,33 @@ impl Spinner {
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(120));
         }
-        Self(bar)
+        Self { bar, items }
     }
 
     /// The same options, reporting here.
     pub(crate) fn watch(&self, options: &Options) -> Options {
-        if self.0.is_hidden() {
+        if self.bar.is_hidden() {
             return options.clone();
         }
-        let bar = self.0.clone();
-        let sink = ProgressSink::new(move |progress| bar.set_message(describe(progress)));
+        let (bar, items) = (self.bar.clone(), self.items);
+        let sink = ProgressSink::new(move |progress| bar.set_message(describe(progress, items)));
         Options { progress: Some(sink), ..options.clone() }
     }
 }
 
 impl Drop for Spinner {
     fn drop(&mut self) {
-        self.0.finish_and_clear();
+        self.bar.finish_and_clear();
     }
 }
 
-fn describe(progress: Progress) -> String {
+fn describe(progress: Progress, items: &str) -> String {
     let shown = |cost: Option<_>| cost.map_or("none".into(), figure::cost);
     match progress {
         Progress::Gap { objective, lower_bound } => {
             format!("best {}, bound {}", shown(objective), shown(lower_bound))
         }
         Progress::Layers { done, total } => format!("{done} of {total} distinct layers"),
-        Progress::Runs { done, total } => format!("{done} of {total} runs"),
+        Progress::Runs { done, total } => format!("{done} of {total} {items}"),
     }
 }

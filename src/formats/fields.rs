@@ -76,9 +76,12 @@ impl<'a> Fields<'a> {
     }
 
     /// A table inside this one.
-    pub(crate) fn inner(&self, node: &'a Node, name: impl Display, known: &[&str]) -> Self {
+    pub(crate) fn inner<'n>(&self, node: &'n Node, name: impl Display, known: &[&str]) -> Fields<'n>
+    where
+        'a: 'n,
+    {
         let place = if self.place.is_empty() { name.to_string() } else { format!("{}: {name}", self.place) };
-        Self::new(node, place, known, self.findings)
+        Fields::new(node, place, known, self.findings)
     }
 
     /// `None` also for a key without a value.

@@ -11,7 +11,7 @@ pub(crate) mod map;
 pub(crate) mod number;
 pub(crate) mod partition;
 pub(crate) mod place;
-mod pyyaml;
+pub(crate) mod pyyaml;
 pub(crate) mod schedule;
 pub(crate) mod source;
 pub(crate) mod table;

@@ -13,8 +13,18 @@ use crate::Error;
 
 /// Keys that tell one item from the next, so a second one starts an item that has lost its dash.
 const IDENTIFYING_KEYS: [&str; 2] = ["id", "name"];
-/// Tables whose keys are names that the user chose, or axes.
-const TABLES_OF_NAMES: [&str; 3] = ["memories", "spatial_mapping", "spatial_mapping_hint"];
+/// Tables and lists of items that the user named, in ZigZag's files and in a space of chips.
+const TABLES_OF_NAMES: [&str; 9] = [
+    "memories",
+    "spatial_mapping",
+    "spatial_mapping_hint",
+    "workloads",
+    "vary",
+    "points",
+    "tie",
+    "scale",
+    "limits",
+];
 const MOST_NOTES: usize = 20;
 
 /// The document, and notes on what in it a reader may not expect.

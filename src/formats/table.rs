@@ -1,9 +1,10 @@
 //! Delimited text as people save it, and CSV that is safe to open in a spreadsheet.
 
 use std::borrow::Cow;
-use std::io::{Read, Take};
+use std::io::{self, Read, Take, Write};
 
 use csv::{ReaderBuilder, StringRecord, Trim};
+use serde_json::{Map, Value};
 
 use super::source::not_utf8;
 use crate::Error;
@@ -150,6 +151,25 @@ pub(crate) fn column_name(cell: &str) -> String {
 pub(crate) fn spreadsheet_text(text: &str) -> Cow<'_, str> {
     let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
     if is_formula { format!("'{text}").into() } else { text.into() }
+}
+
+/// Rows of figures by column, as CSV in which text stays text. A null or absent value is an empty cell.
+pub(crate) fn write_rows(
+    columns: &[&str],
+    rows: impl Iterator<Item = Map<String, Value>>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(out);
+    table.write_record(columns.iter().map(|column| spreadsheet_text(column).into_owned()))?;
+    for row in rows {
+        table.write_record(columns.iter().map(|&column| match row.get(column) {
+            None | Some(Value::Null) => String::new(),
+            Some(Value::String(text)) => spreadsheet_text(text).into_owned(),
+            Some(Value::Number(number)) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
+            Some(other) => other.to_string(),
+        }))?;
+    }
+    table.flush()
 }
 
 #[cfg(test)]

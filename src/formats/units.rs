@@ -2,6 +2,7 @@
 
 use super::number;
 use crate::Error;
+use crate::error::suggestion;
 use crate::map::hardware::GREATEST_BANDWIDTH;
 
 /// The size of a memory that is given as infinite.
@@ -75,6 +76,25 @@ pub(crate) fn bits_per_cycle(text: &str, clock_mhz: Option<f64>) -> Result<f64, 
         }
     };
     Ok(if bits > GREATEST_BANDWIDTH { GREATEST_BANDWIDTH } else { bits })
+}
+
+/// A number with one of these units, in the base unit, and whether it had one. `u` stands for `µ`.
+pub(crate) fn quantity(text: &str, units: &[(&str, f64)]) -> Result<(f64, bool), Error> {
+    let plain = text.replace(['µ', 'μ'], "u").replace("mm²", "mm").replace("mm2", "mm");
+    let (amount, unit) = split_unit(&plain);
+    let amount = number::real(amount)
+        .or_else(|error| number::whole(amount).map(|whole| whole as f64).map_err(|_| error))?;
+    if !(amount.is_finite() && amount >= 0.0) {
+        return Err(Error::input(format_args!("expected a finite number of 0 or more, not `{text:.40}`")));
+    }
+    match units.iter().find(|&&(name, _)| name == unit) {
+        Some((_, scale)) => Ok((amount * scale, true)),
+        None if unit.is_empty() => Ok((amount, false)),
+        None => {
+            let choices = suggestion("", units.iter().map(|(name, _)| name));
+            Err(Error::input(format_args!("`{unit:.20}` is not a unit of this figure; {choices}")))
+        }
+    }
 }
 
 /// A size in the largest unit that keeps it whole, as [`size_bits`] reads it.

@@ -123,7 +123,6 @@ pub(crate) struct VectorUnit {
 
 impl VectorUnit {
     /// The passes that the file gives an operator type, in any letter case.
-    #[allow(dead_code, reason = "for the costs of vector operators")]
     pub(crate) fn passes_of(&self, operator_type: &str) -> Option<u64> {
         self.passes
             .iter()

@@ -120,10 +120,6 @@ impl Mapping {
         notes.extend(ignored.take(MOST_NAMED));
         (mapping, notes)
     }
-
-    pub(crate) fn unused_requests(&self, layers: &[NamedLayer], hardware: &Hardware) -> Vec<String> {
-        self.for_network(layers, hardware).1
-    }
 }
 
 fn unmatched_note(names: &[&String], choices: &[&String]) -> String {

@@ -2,23 +2,22 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::batch::Batch;
 use super::expand::Expander;
 use super::file::{self, Keys, Setting};
 use super::journal::Journal;
+use super::merge::gather;
 use super::record::{Record, one_for_each_run};
 use super::response::SuiteResponse;
 use super::runs::{self, PlannedRun};
 use super::shard::Shard;
 use crate::api::Input;
-use crate::budget::in_parallel;
 use crate::report::{figure, printable};
-use crate::{Engine, Error, Options, Progress};
+use crate::{Engine, Error, Options};
 
 /// A suite to run, and what replaces its own settings.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -118,7 +117,7 @@ impl Suite {
     /// # Errors
     /// If the record file cannot be read or written. A run that fails is a record.
     pub fn run(&self, record_file: Option<&Path>) -> Result<SuiteResponse, Error> {
-        let (journal, earlier) = record_file.map(Journal::open).transpose()?.unzip();
+        let (mut journal, earlier) = record_file.map(Journal::open::<Record>).transpose()?.unzip();
         let earlier = earlier.map(|file| file.records).unwrap_or_default();
         let mut records: HashMap<_, _> = one_for_each_run(&earlier)
             .into_iter()
@@ -143,7 +142,9 @@ impl Suite {
                 "left out: the record file also holds {others} of other cases, inputs or limits"
             ));
         }
-        let made = self.execute(&open, journal)?;
+        let widest = open.iter().map(|run| run.id.threads).max().unwrap_or(1);
+        let batch = Batch { options: &self.options, width: widest, done: resumed, open: open.len() };
+        let made = batch.run(journal.as_mut(), |index| open[index].execute())?;
         if made.len() < open.len() {
             notes.push(format!("interrupted, with {} still to make", runs(open.len() - made.len())));
         }
@@ -151,30 +152,21 @@ impl Suite {
         let records = self.runs.iter().filter_map(|run| records.remove(&run.id)).collect();
         Ok(SuiteResponse::new(self.title.clone(), records, notes))
     }
+}
 
-    /// Makes runs side by side. A record that cannot be written stops them all.
-    fn execute(&self, runs: &[&PlannedRun], journal: Option<Journal>) -> Result<Vec<Record>, Error> {
-        let total = self.runs.len();
-        let done = AtomicUsize::new(total - runs.len());
-        let report =
-            |done| self.options.progress.iter().for_each(|sink| sink.report(Progress::Runs { done, total }));
-        report(done.load(Relaxed));
-        let widest = runs.iter().map(|run| run.id.threads).max().unwrap_or(1);
-        let journal = Mutex::new(Ok(journal));
-        let lock = || journal.lock().unwrap_or_else(PoisonError::into_inner);
-        let records = in_parallel((self.options.threads / widest).max(1), runs.len(), |index| {
-            lock().as_ref().ok()?;
-            let record = runs[index].execute()?;
-            let mut state = lock();
-            if let Ok(Some(journal)) = &mut *state
-                && let Err(error) = journal.append(&record)
-            {
-                *state = Err(error);
-            }
-            report(done.fetch_add(1, Relaxed) + 1);
-            Some(record)
-        });
-        journal.into_inner().unwrap_or_else(PoisonError::into_inner)?;
-        Ok(records.into_iter().flatten().collect())
+/// Summarises record files. `into` gets every record that it lacks, and those that it holds already
+/// stay and count too.
+///
+/// # Errors
+/// If a file cannot be read as records, or `into` cannot be written.
+pub fn merge(files: &[Input], into: Option<&Path>) -> Result<SuiteResponse, Error> {
+    let (records, mut notes) = gather::<Record>(files, into)?;
+    let repeats = records.len() - one_for_each_run(&records).len();
+    if repeats > 0 {
+        notes.push(format!(
+            "left out of the figures: {} of a run",
+            figure::counted(repeats, "further record")
+        ));
     }
+    Ok(SuiteResponse::new(figure::counted(files.len(), "record file"), records, notes))
 }

@@ -1,11 +1,10 @@
-//! The record file of a running suite. It grows by whole lines, so a kill costs no finished run.
+//! The record file of a running suite or sweep. It grows by whole lines, so a kill costs no finished run.
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::record::Record;
-use super::record_file::{self, RecordFile};
+use super::record_file::{self, Entry, RecordFile};
 use crate::Error;
 use crate::formats::source::Source;
 
@@ -18,7 +17,7 @@ pub(super) struct Journal {
 
 impl Journal {
     /// Opens or creates the file, and returns the records that it holds already.
-    pub(super) fn open(path: &Path) -> Result<(Self, RecordFile), Error> {
+    pub(super) fn open<R: Entry>(path: &Path) -> Result<(Self, RecordFile<R>), Error> {
         let failed = |cause: io::Error| Error::io(path.display(), cause);
         if path.exists() && !path.is_file() {
             return Err(Error::usage("records need a plain file, to resume from").in_file(path.display()));
@@ -26,7 +25,8 @@ impl Journal {
         let file = File::options().create(true).append(true).open(path).map_err(failed)?;
         // Some cluster file systems have no locks; the suite still runs there.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            let message = "another tileplan bench is writing this file; give each shard its own";
+            let message =
+                format!("another tileplan {} is writing this file; give each shard its own", R::COMMAND);
             return Err(Error::usage(message).in_file(path.display()));
         }
         let source = Source::read(path)?;
@@ -41,7 +41,7 @@ impl Journal {
         Ok((journal, found))
     }
 
-    pub(super) fn append(&mut self, record: &Record) -> Result<(), Error> {
+    pub(super) fn append(&mut self, record: &impl Entry) -> Result<(), Error> {
         record_file::line(record)
             .and_then(|line| self.write(&line))
             .map_err(|cause| Error::io(self.path.display(), cause))

@@ -4,29 +4,26 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::journal::Journal;
-use super::record::one_for_each_run;
-use super::record_file;
-use super::response::SuiteResponse;
+use super::record_file::{self, Entry};
 use crate::Error;
 use crate::api::Input;
 use crate::report::figure;
 
-/// Summarises record files. `into` gets every record that it lacks, and those that it holds already
-/// stay and count too.
-///
-/// # Errors
-/// If a file cannot be read as records, or `into` cannot be written.
-pub fn merge(files: &[Input], into: Option<&Path>) -> Result<SuiteResponse, Error> {
+/// The records of all files, and notes. `into` gets every record that it lacks, and those that it
+/// holds already stay and count too.
+pub(super) fn gather<R: Entry>(files: &[Input], into: Option<&Path>) -> Result<(Vec<R>, Vec<String>), Error> {
     let (mut found, mut notes) = (Vec::new(), Vec::new());
     for input in files {
-        let file = input.open()?.parse(record_file::read)?;
+        let file = input.open()?.parse(record_file::read::<R>)?;
         if file.is_torn {
-            notes.push(format!("the last line of {input} is cut short and left out; resume its suite"));
+            notes.push(format!(
+                "the last line of {input} is cut short and left out; resume the run that wrote it"
+            ));
         }
         found.extend(file.records.into_iter().zip(file.lines));
     }
 
-    let (mut journal, held) = into.map(Journal::open).transpose()?.unzip();
+    let (mut journal, held) = into.map(Journal::open::<R>).transpose()?.unzip();
     let (mut records, lines) = held.map(|file| (file.records, file.lines)).unwrap_or_default();
     if let Some(path) = into.filter(|_| !records.is_empty()) {
         let count = figure::counted(records.len(), "record");
@@ -42,12 +39,5 @@ pub fn merge(files: &[Input], into: Option<&Path>) -> Result<SuiteResponse, Erro
         records.push(record);
     }
 
-    let repeats = records.len() - one_for_each_run(&records).len();
-    if repeats > 0 {
-        notes.push(format!(
-            "left out of the figures: {} of a run",
-            figure::counted(repeats, "further record")
-        ));
-    }
-    Ok(SuiteResponse::new(figure::counted(files.len(), "record file"), records, notes))
+    Ok((records, notes))
 }

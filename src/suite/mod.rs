@@ -1,4 +1,4 @@
-//! Suites: lists of requests that are run side by side, recorded, resumed and merged.
+//! Suites and sweeps: lists of requests that are run side by side, recorded, resumed and merged.
 //!
 //! ```
 //! use tileplan::Options;
@@ -13,9 +13,12 @@
 //! # Ok::<(), tileplan::Error>(())
 //! ```
 
+mod batch;
 mod bench;
 mod expand;
+mod explore;
 mod file;
+mod hash;
 mod journal;
 mod merge;
 mod record;
@@ -24,9 +27,12 @@ mod report;
 mod response;
 mod runs;
 mod shard;
+mod table;
 mod tally;
 
-pub use bench::{Suite, SuiteRequest};
-pub use merge::merge;
+pub use bench::{Suite, SuiteRequest, merge};
+pub use explore::{ExploreRequest, Sweep, SweepResponse};
 pub use response::SuiteResponse;
 pub use shard::Shard;
+
+pub use crate::sweep::survey::Criterion;

@@ -5,6 +5,7 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::record_file::Entry;
 use crate::outcome::FORMAT;
 use crate::{BoundBy, Cost, Engine, Status, Stop, Summary};
 
@@ -144,6 +145,14 @@ pub(crate) fn one_for_each_run(records: &[Record]) -> Vec<&Record> {
         }
     }
     by_run.into_values().collect()
+}
+
+impl Entry for Record {
+    const COMMAND: &str = "bench";
+
+    fn format(&self) -> u32 {
+        self.format
+    }
 }
 
 impl Record {

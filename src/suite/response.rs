@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::record::{Record, one_for_each_run};
 use super::tally::Tally;
-use super::{record_file, report};
+use super::{report, table};
 use crate::Error;
 use crate::api::Format;
 use crate::api::command::Json;
@@ -51,7 +51,7 @@ impl SuiteResponse {
     /// For another format than [`Self::FORMATS`], or if the file cannot be written.
     pub fn save(&self, format: Format, path: &Path) -> Result<(), Error> {
         write_file(path, |out: &mut dyn Write| match format {
-            Format::Csv => record_file::write_csv(&one_for_each_run(&self.records), out),
+            Format::Csv => table::write_csv(&one_for_each_run(&self.records), out),
             Format::Html => out.write_all(self.page(Medium::Html).to_html().as_bytes()),
             Format::Svg => writeln!(out, "{}", report::picture(&self.tally)),
             Format::Json => writeln!(out, "{}", self.to_json()),

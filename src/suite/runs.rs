@@ -1,22 +1,18 @@
 //! A suite's runs: named, solved and checked.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::hash::Hasher;
-use std::io::{BufRead, BufReader};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use fnv::FnvHasher;
 use indexmap::IndexSet;
 use itertools::Itertools;
 
+use super::batch::guarded;
 use super::expand::Case;
+use super::hash::input_hash;
 use super::record::{Ending, Record, RunId};
 use super::shard::Shard;
 use crate::Error;
 use crate::api::{self, Input};
-use crate::milp::wait_for_left_behind;
 
 pub(super) struct PlannedRun {
     pub(super) id: RunId,
@@ -47,31 +43,6 @@ pub(super) fn plan(cases: Vec<Case>, shard: Option<Shard>) -> Vec<PlannedRun> {
     runs.into_iter().unique_by(|run| run.id.clone()).collect()
 }
 
-/// FNV-1a, since records outlive the standard library's choice of hash.
-fn input_hash(inputs: &[&Input], file_hashes: &mut HashMap<PathBuf, u64>) -> String {
-    let mut hasher = FnvHasher::default();
-    for input in inputs {
-        let hash =
-            input.path().map_or(0, |path| *file_hashes.entry(path.into()).or_insert_with(|| file_hash(path)));
-        hasher.write(&hash.to_le_bytes());
-    }
-    format!("{:016x}", hasher.finish())
-}
-
-/// 0 for what cannot be read: the run itself will say why.
-fn file_hash(path: &Path) -> u64 {
-    let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() else {
-        return 0;
-    };
-    let (mut reader, mut hasher) = (BufReader::with_capacity(1 << 16, file), FnvHasher::default());
-    while let Ok(bytes @ [_, ..]) = reader.fill_buf() {
-        let length = bytes.len();
-        hasher.write(bytes);
-        reader.consume(length);
-    }
-    hasher.finish()
-}
-
 impl PlannedRun {
     pub(super) fn inputs(&self) -> impl Iterator<Item = &Path> {
         self.case.request.inputs().into_iter().filter_map(Input::path)
@@ -79,17 +50,10 @@ impl PlannedRun {
 
     /// `None` after an interrupt, since a run that was cut short must be made again.
     pub(super) fn execute(&self) -> Option<Record> {
-        let is_interrupted = || self.case.options.interrupt.is_raised();
-        wait_for_left_behind(is_interrupted);
-        if is_interrupted() {
-            return None;
-        }
-        // One run's panic must not cost the others.
-        let ended = catch_unwind(AssertUnwindSafe(|| self.solve()))
-            .unwrap_or_else(|_| Err(Error::solver("internal fault, please report it: the run panicked")));
+        let ended = guarded(&self.case.options.interrupt, || self.solve())?;
         let mut record = ended.unwrap_or_else(|error| Record::failed(self.id.clone(), Ending::Error, error));
         record.claim.name.clone_from(&self.case.name);
-        (!is_interrupted()).then_some(record)
+        Some(record)
     }
 
     /// The result is checked from its JSON, as `tileplan check` would check its file.

@@ -17,7 +17,7 @@ pub struct Shard {
 
 impl Shard {
     /// Whether the item at this position is in the part. Items are dealt out in turn.
-    pub(super) fn has(self, position: usize) -> bool {
+    pub(crate) fn has(self, position: usize) -> bool {
         position % self.count + 1 == self.index
     }
 

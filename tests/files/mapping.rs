@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::common::{self, Scratch};
-use crate::{UNROLL_32, built_in, gemm, is_noted, mapped, notes, run};
+use crate::{UNROLL_8, UNROLL_32, built_in, gemm, is_noted, mapped, notes, run, text};
 
 fn chip() -> String {
     built_in("hardware/systolic")
@@ -76,6 +76,38 @@ fn octal_loop_sizes_are_read_as_zigzag_reads_them() {
         (&json!("0200"), &json!(8 * 4 * 9))
     );
     assert!(notes(&result).contains("`010`") && !notes(&result).contains("`0200`"));
+}
+
+#[test]
+fn a_written_mapping_reads_back_though_its_plan_is_padded() {
+    let (scratch, layer, chip) =
+        (Scratch::new(), gemm(0, "fc", [577, 16, 16]), built_in("hardware/scratchpad"));
+    let flags = ["--objective", "energy", "--write-mapping", &scratch.path("out.yaml")];
+    let first = run("map", [&layer, &chip, &entry("default")], &flags).exits(0).json();
+    assert!(first["layers"][0]["plan"]["padded"]["D"].is_u64());
+    let again = run("map", [&layer, &chip, &scratch.read("out.yaml")], &flags[..2]).exits(0).json();
+    assert_eq!(first["objective"], again["objective"]);
+}
+
+#[test]
+fn the_faults_figures_are_right() {
+    let latency = |files: [&str; 3]| {
+        run("map", files, &["--timing", "zigzag", "--pad", "none"]).exits(0).json()["objective"].take()
+    };
+    let (layers, layer) =
+        (gemm(0, "gemm", [12, 4, 4]) + &gemm(1, "head", [12, 64, 96]), gemm(0, "g", [64, 48, 96]));
+    let head = run(
+        "map",
+        [&layers, &chip(), &(entry("gemm") + UNROLL_32)],
+        &["--timing", "zigzag", "--layer", "head"],
+    );
+    assert_eq!(head.exits(0).json()["objective"], 519.0);
+    assert_eq!(
+        latency([&text("fc.yaml"), &text("small.yaml").replace("max: 128", "max: 0200"), UNROLL_32]),
+        504.0
+    );
+    assert_eq!(latency([&layer, &text("older.yaml"), UNROLL_8]), 6911.0);
+    assert_eq!(latency([&layer, &text("ideal.yaml"), UNROLL_8]), 9335.0);
 }
 
 #[test]

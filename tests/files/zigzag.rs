@@ -59,6 +59,12 @@ fn an_unrolling_that_zigzag_rounds_otherwise_goes_both_ways() {
 }
 
 #[test]
+fn a_padded_layer_goes_both_ways() {
+    let scratch = Scratch::new();
+    goes_both_ways(&scratch.write("net.yaml", gemm(0, "fc", [577, 64, 64])));
+}
+
+#[test]
 fn the_built_in_workloads_go_both_ways() {
     for name in ["resnet18", "mobilenetv2", "transformer-block"] {
         goes_both_ways(&repository(&format!("models/workload/{name}.yaml")));

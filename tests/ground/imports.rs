@@ -11,10 +11,11 @@ use crate::common::repository;
 
 /// The folders and files of `src/`, from the top. Each may import from the rows below its own.
 /// Whatever is not listed lies below all of these.
-const LAYERS: [&[&str]; 9] = [
+const LAYERS: [&[&str]; 10] = [
     &["cli"],
     &["suite"],
     &["api"],
+    &["sweep"],
     &["report"],
     &["formats"],
     &["plan"],

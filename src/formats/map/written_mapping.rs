@@ -17,6 +17,8 @@ use crate::workload::{Dim, InZigZag, Layer, NamedLayer};
 /// ZigZag's arrays have at most four axes.
 const MOST_DIVISION_ORDERS: usize = 24;
 const HEADER: &str = "# Unrollings and loop orders from tileplan. ZigZag allocates the memories anew.\n";
+const FREEDOMS: &str =
+    "# Some plans pad a layer or bypass a memory, which ZigZag cannot. Give tileplan the same flags again.\n";
 const NUMBERED_HEADER: &str = "
 # ZigZag uses none of the entries from here on. `NAME#N` is for the Nth layer of that name, where
 # layers share a name, or ZigZag names or counts their loops otherwise.
@@ -27,11 +29,14 @@ struct Entry {
     unrolling: SpatialMapping,
     /// Innermost first; empty leaves the order open.
     order: Vec<NamedLoop>,
+    /// The dimensions whose loops are pinned at any size, since the plan pads them or cuts them into bands.
+    resized: Vec<String>,
     links: IndexMap<String, MemoryOperand>,
 }
 
 impl Entry {
-    fn of(problem: &Problem, plan: &Plan) -> Self {
+    /// `whole` is the layer as it was read.
+    fn of(problem: &Problem, plan: &Plan, whole: &Layer) -> Self {
         let layer = &problem.layer;
         let output = &layer.operands[Layer::OUTPUT];
         let mut unrolling = plan.spatial_mapping.clone();
@@ -40,8 +45,11 @@ impl Entry {
             loops.push((output.indices.first().unwrap_or(&layer.dims[0].name).clone(), 1));
         }
         let names = layer.operands.iter().map(|operand| operand.name.clone());
+        let is_resized =
+            |dim: &&Dim| plan.padded.contains_key(&dim.name) || whole.size_of(&dim.name) != dim.size;
         Self {
             unrolling,
+            resized: layer.dims.iter().filter(is_resized).map(|dim| dim.name.clone()).collect(),
             order: plan.temporal_levels.get(&output.name).into_iter().flatten().flatten().cloned().collect(),
             links: names.zip(problem.memory_operands).collect(),
         }
@@ -49,7 +57,7 @@ impl Entry {
 
     /// With ZigZag's names for the loops and operands.
     fn translated(&self, layer: &Layer, names: &InZigZag) -> Self {
-        let mut entry = self.clone();
+        let mut entry = Self { resized: Vec::new(), ..self.clone() };
         // ZigZag stops at an order whose loops do not multiply out to what it has left of the layer.
         if !layer.dims.iter().all(|dim| self.is_whole_in_zigzag(dim)) {
             entry.order.clear();
@@ -99,7 +107,11 @@ impl Entry {
             let loops = loops.iter().map(|(dim, size)| format!("{dim}, {size}")).collect_vec();
             _ = writeln!(text, "    {}: {}", json!(axis), json!(loops));
         }
-        _ = writeln!(text, "  temporal_ordering: {}", json!(self.order));
+        let pin = |(dim, size): &NamedLoop| {
+            if self.resized.contains(dim) { json!([dim, "*"]) } else { json!([dim, size]) }
+        };
+        let order = self.order.iter().filter(|(_, size)| *size > 1).map(pin).collect_vec();
+        _ = writeln!(text, "  temporal_ordering: {}", json!(order));
         _ = writeln!(text, "  memory_operand_links: {}", json!(self.links));
     }
 }
@@ -117,10 +129,11 @@ pub(crate) fn write_mapping(layers: &[Outcome<Problem>], network: &[NamedLayer])
     let (mut for_zigzag, mut own) = (IndexMap::<&str, Entry>::new(), Vec::new());
     for ((outcome, name), occurrence) in layers.iter().zip(names()).zip(occurrences(names())) {
         let Some(plan) = &outcome.plan else { continue };
-        let entry = Entry::of(&outcome.problem, plan);
         let named = as_read.get(name).and_then(|namesakes| namesakes.get(occurrence - 1));
         let view = named.map_or(&same, |named| &named.in_zigzag);
-        let translated = entry.translated(&outcome.problem.layer, view);
+        let whole = named.map_or(&outcome.problem.layer, |named| &named.layer);
+        let entry = Entry::of(&outcome.problem, plan, whole);
+        let translated = entry.translated(whole, view);
         let key = view.name.as_deref().unwrap_or(name);
         let shared = for_zigzag.entry(key).or_insert_with(|| translated.clone());
         if *shared != translated {
@@ -130,6 +143,13 @@ pub(crate) fn write_mapping(layers: &[Outcome<Problem>], network: &[NamedLayer])
         own.push((numbered(name, occurrence), key, entry));
     }
     let mut text = String::from(HEADER);
+    if layers
+        .iter()
+        .flat_map(|layer| &layer.plan)
+        .any(|plan| !plan.padded.is_empty() || !plan.bypassed.is_empty())
+    {
+        text.push_str(FREEDOMS);
+    }
     for_zigzag.iter().for_each(|(name, entry)| entry.write(name, &mut text));
     if !for_zigzag.contains_key(DEFAULT_ENTRY) {
         _ = writeln!(text, "- name: {DEFAULT_ENTRY}");

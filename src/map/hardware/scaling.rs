@@ -45,7 +45,7 @@ fn width(memory: &Memory, is_read: bool) -> f64 {
 
 impl Rule {
     /// Of energy and of area. A top memory is off the chip, where a bit costs the same at any size.
-    fn exponents(&self, is_top: bool) -> (f64, f64) {
+    pub(crate) fn exponents(&self, is_top: bool) -> (f64, f64) {
         let (energy, area) = if is_top { (0.0, 0.0) } else { (ENERGY_EXPONENT, AREA_EXPONENT) };
         (self.energy_exponent.unwrap_or(energy), self.area_exponent.unwrap_or(area))
     }

@@ -95,6 +95,10 @@ impl Key {
         matches!(self, Self::Memory(at, Field::Size | Field::Bandwidth(_)) if at == index)
     }
 
+    pub(crate) fn is_size(self) -> bool {
+        matches!(self, Self::Memory(_, Field::Size))
+    }
+
     fn is_memory_cost(self) -> bool {
         matches!(self, Self::Memory(_, Field::ReadEnergy | Field::WriteEnergy | Field::Area))
     }
