@@ -151,6 +151,11 @@ fn bad_usage_is_refused() {
     tileplan(["plan", "--precision", "X=4"]).is_refused(&["--precision", "`X`"]);
     tileplan(["plan", "--engine", "greedy"]).is_refused(&["plan has no engine `greedy`"]);
     tileplan(["plan", "--objective", "edp", "--max-latency", "9"]).is_refused(&["--max-latency", "energy"]);
+    tileplan(["plan", "--slack", "1", "--max-latency", "9"]).is_refused(&["--slack", "--max-latency"]);
+    tileplan(["plan", "--slack=-1"]).is_refused(&["--slack must be from 0"]);
+    tileplan(["plan", "--slack", "much"]).is_refused(&["--slack", "percentage"]);
+    tileplan(["plan", "--fuse-depth", "3"]).is_refused(&["--fuse tiles"]);
+    tileplan(["plan", "--fuse", "tiles", "--fuse-depth", "9"]).is_refused(&["--fuse-depth", "2 to 4"]);
     tileplan(["plan", "resnet19"]).is_refused(&["did you mean `resnet18`"]);
     tileplan(["plan", &scratch.write("relu.onnx", model("input x [4]; y = Relu x"))])
         .is_refused(&["relu.onnx", "no convolution"]);

@@ -9,7 +9,7 @@ use tileplan::plan::{self, Problem};
 use tileplan::workload::{Settings, Workload};
 use tileplan::{Engine, Options, Planner, Status};
 
-use crate::common::{Scratch, check, check_guards, rng, tileplan};
+use crate::common::{Scratch, check, check_guards, repository, rng, solved, tileplan};
 use crate::networks::{BRANCHES, hardware, matmuls, planned};
 use crate::onnx_text::model;
 
@@ -150,4 +150,27 @@ fn convolutions_meet_the_optima_of_map_at_both_ends() {
         let tight = figure(&["--max-latency", &figure(&[], "latency").ceil().to_string()], "energy");
         assert!((loose..=figure(&[], "energy")).contains(&tight), "{text}");
     }
+}
+
+#[test]
+fn the_fastest_plan_says_what_a_little_slack_saves() {
+    let network = repository("tests/data/plan/faults/latency-wastes-energy.yaml");
+    let run = |flags: &[&str]| {
+        let command =
+            ["plan", &network, "--hardware", "scratchpad", "--timing", "zigzag", "--time-limit", "600"];
+        solved(&[&command[..], flags].concat())
+    };
+    let (fastest, frugal) = (run(&[]), run(&["--slack", "1%"]));
+    assert_eq!(
+        (&fastest["objective"], &fastest["metrics"]["energy"]),
+        (&json!(4_611_605.0), &json!(7_118_640_000.0))
+    );
+    assert!(fastest["notes"].to_string().contains("--slack 1 saves"), "{}", fastest["notes"]);
+    assert_eq!(
+        (&frugal["status"], &frugal["problem"]["max_latency"]),
+        (&json!("optimal"), &json!(4_657_721))
+    );
+    assert_relative_eq!(frugal["objective"].as_f64().unwrap(), 2_704_219_008.0, max_relative = 1e-6);
+    assert!(!frugal["notes"].to_string().contains("--slack"));
+    check(&frugal).exits(0);
 }
