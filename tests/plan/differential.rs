@@ -7,12 +7,13 @@ use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 use tileplan::map::{Hardware, Mapping, Objective};
-use tileplan::plan::{self, Fuse, Network, Outcome, Problem};
+use tileplan::plan::{self, Fuse, Network, Operators, Outcome, Problem};
 use tileplan::workload::{Settings, Workload};
 use tileplan::{Engine, Options, Planner, Status};
 
 use crate::common::differential::{falsehood, options, passes_check, seeds};
 use crate::common::{Scratch, rng};
+use crate::onnx_text::model;
 
 /// Enough to finish a small layer.
 const FULL_WORK: u64 = 200_000;
@@ -50,7 +51,10 @@ fn hardware(rng: &mut ChaCha8Rng) -> String {
     // The memories' order matters, and a JSON object would sort them.
     let listed = memories.iter().map(|(name, memory)| format!("  {name}: {memory}\n")).join("");
     let array = json!({"dimensions": ["D1"], "sizes": [2], "unit_energy": scale / 4.0, "unit_area": 1});
-    format!("name: random\noperational_array: {array}\nmemories:\n{listed}")
+    let near = pick(rng, &["sums", "buffer", "buffer", "dram"]);
+    let unit = json!({"lanes": pick(rng, &[1, 64]), "unit_energy": scale, "unit_area": 0, "memory": near});
+    let unit = if rng.random_bool(0.7) { format!("vector_unit: {unit}") } else { String::new() };
+    format!("name: random\noperational_array: {array}\nmemories:\n{listed}{unit}")
 }
 
 /// Products, convolutions along one axis and additions, each on the output of any earlier one.
@@ -89,22 +93,52 @@ fn layers(rng: &mut ChaCha8Rng) -> Value {
     layers.into()
 }
 
+/// Products with views and vector operators between them, each on any earlier tensor. Some are outputs too.
+fn operators(rng: &mut ChaCha8Rng) -> String {
+    let mut text =
+        format!("input t0 [{},2]; weight w [2,2]; weight b [2]; t1 = MatMul t0 w", pick(rng, &[2, 4]));
+    let count = rng.random_range(3..7);
+    for id in 2..=count {
+        let other = rng.random_range(0..id);
+        let source = if rng.random_bool(0.8) { id - 1 } else { rng.random_range(0..id) };
+        let product = format!("MatMul t{source} w");
+        let operator = match rng.random_range(0..10) {
+            0 => format!("Relu t{source}"),
+            1 => format!("Add t{source} b"),
+            2 | 3 => format!("Add t{source} t{other}"),
+            4 => format!("Softmax t{source} axis={}", rng.random_range(0..2)),
+            5 => format!("Identity t{source}"),
+            _ => product,
+        };
+        text += &format!("; t{id} = {operator}");
+        if id == count || rng.random_bool(0.15) {
+            text += &format!("; output t{id}");
+        }
+    }
+    text
+}
+
 /// The problem, and the files that it was read from.
 fn random_problem(seed: u64) -> (Problem, String) {
     let (mut rng, scratch) = (rng(seed), Scratch::new());
-    let (hardware, layers) = (hardware(&mut rng), layers(&mut rng).to_string());
+    let (hardware, is_onnx) = (hardware(&mut rng), rng.random_bool(0.4));
+    let layers = if is_onnx { operators(&mut rng) } else { layers(&mut rng).to_string() };
+    let file =
+        if is_onnx { scratch.write("net.onnx", model(&layers)) } else { scratch.write("net.yaml", &layers) };
     let mapping =
         json!([{"name": "default", "spatial_mapping": {"D1": [pick(&mut rng, &["K, 2", "C, 2"])]}}]);
-    let workload = Workload::read(scratch.write("net.yaml", &layers), &Settings::default()).unwrap();
+    let workload = Workload::read(file, &Settings::default()).unwrap();
     let accelerator = Hardware::read(scratch.write("chip.yaml", &hardware)).unwrap();
     let requests = Mapping::read(scratch.write("mapping.yaml", mapping.to_string())).unwrap();
     let requests = Some(&requests).filter(|_| rng.random_bool(0.85));
     let mut problem = Problem::new(&workload, &accelerator, requests).unwrap();
     problem.fuse = pick(&mut rng, &[Fuse::None, Fuse::Tensors, Fuse::Tiles, Fuse::Tiles]);
+    problem.operators = pick(&mut rng, &[Operators::All, Operators::All, Operators::Products]);
     problem.fuse_depth = rng.random_range(2..5);
     problem.objective =
         pick(&mut rng, &[Objective::Latency, Objective::Energy, Objective::Edp, Objective::Roofline]);
-    (problem, format!("{hardware}\n{layers}\n{mapping}"))
+    let settings = format!("{}, {}, depth {}", problem.fuse, problem.operators, problem.fuse_depth);
+    (problem, format!("{settings}\n{hardware}\n{layers}\n{mapping}"))
 }
 
 /// Returns enumeration's result, and how many of the exact engines' whole runs were left open.
@@ -145,7 +179,7 @@ fn differential_objectives() {
     let (mut kept, mut groups, mut open, mut count) = (0, 0, 0, 0);
     for seed in seeds(60) {
         let (problem, files) = random_problem(seed);
-        let context = format!("{}, {}\n{files}", problem.objective, problem.fuse);
+        let context = format!("{}, {files}", problem.objective);
         let (reference, unproved) = meets_enumeration(&problem, seed, &context);
         kept += reference.plan.kept.len();
         groups += reference.plan.groups.len();
@@ -175,7 +209,7 @@ fn differential_deadlines() {
             0.0 => problem.slack = Some(pick(&mut rng, &[0.0, 1.0, 20.0])),
             cycles => problem.max_latency = Some(cycles.ceil() as u64),
         }
-        let context = format!("{:?} {:?}, {}\n{files}", problem.max_latency, problem.slack, problem.fuse);
+        let context = format!("{:?} {:?}, {files}", problem.max_latency, problem.slack);
         let (reference, unproved) = meets_enumeration(&problem, seed, &context);
         traded +=
             usize::from(reference.metrics.is_some_and(|it| ends[0] < it.latency && it.latency < ends[1]));

@@ -13,4 +13,5 @@ mod networks;
 #[allow(dead_code, reason = "the tests of the reader use the rest")]
 mod onnx_text;
 mod report;
+mod vector;
 mod yaml;
