@@ -15,6 +15,7 @@ use crate::formats::map::plans;
 use crate::formats::map::written_mapping::write_mapping;
 use crate::formats::number;
 use crate::map::{Hardware, MapSettings, Mapping, Objective, Spatial};
+use crate::place::Share;
 use crate::plan::stored::StoredNetwork;
 use crate::plan::{self, Fuse, Network, Operators, Outcome, Problem};
 use crate::report::{self, Medium, Page, Picture};
@@ -61,6 +62,19 @@ pub struct PlanRequest {
     /// With --fuse tiles, the most layers that run band by band together, from 2 to 4 [default: 4]
     #[cfg_attr(feature = "cli", arg(long, value_name = "LAYERS"))]
     pub fuse_depth: Option<usize>,
+    /// Which tensors may share bytes in the arena: none, views or in-place
+    #[cfg_attr(
+        feature = "cli",
+        arg(
+            long,
+            value_name = "LEVEL",
+            value_enum,
+            ignore_case = true,
+            default_value = "none",
+            hide_possible_values = true
+        )
+    )]
+    pub share: Share,
     /// How layers are timed, and which of their mappings are searched
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
@@ -88,6 +102,7 @@ impl Default for PlanRequest {
             operators: None,
             fuse: None,
             fuse_depth: None,
+            share: Share::None,
             mappings: MapSettings::default(),
             edits: HardwareSettings::default(),
             reading: WorkloadSettings::default(),
@@ -139,6 +154,7 @@ impl PlanRequest {
         problem.operators = self.operators.unwrap_or(problem.operators);
         problem.fuse = self.fuse.unwrap_or(problem.fuse);
         problem.fuse_depth = self.fuse_depth.unwrap_or(problem.fuse_depth);
+        problem.share = self.share;
         problem.mappings = self.mappings.clone();
         Ok(problem)
     }

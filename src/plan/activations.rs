@@ -1,12 +1,12 @@
 //! A network's activations for `place`, with the names and shapes that explain its arena.
 
 use super::engines::order;
+use super::model::buffers;
 use super::model::dataflow::{Dataflow, OperatorId};
-use super::model::{buffers, sharing};
 use crate::budget::Budget;
 use crate::place::origins::{Origin, Origins};
 use crate::place::{Problem, Share};
-use crate::workload::{TensorId, Workload};
+use crate::workload::Workload;
 use crate::{Error, Options};
 
 pub(crate) struct Activations {
@@ -28,8 +28,8 @@ impl Activations {
         // The choice counts every tensor in full, so with sharing the file's order may be as good.
         let loads = |level| {
             Ok::<_, Error>([
-                problem(&flow, &file_order, level).max_load()?,
-                problem(&flow, &chosen, level).max_load()?,
+                buffers::of_graph(&flow, &file_order, level).max_load()?,
+                buffers::of_graph(&flow, &chosen, level).max_load()?,
             ])
         };
         let [before, after] = loads(level)?;
@@ -49,15 +49,8 @@ impl Activations {
             }
         }
         let order = if after < before { &chosen } else { &file_order };
-        Ok(Self { problem: problem(&flow, order, level), origins: origins(&flow, order), notes })
+        Ok(Self { problem: buffers::of_graph(&flow, order, level), origins: origins(&flow, order), notes })
     }
-}
-
-fn problem(flow: &Dataflow, order: &[OperatorId], level: Share) -> Problem {
-    let tensors: Vec<TensorId> = flow.lifetimes(order).iter().map(|life| life.tensor).collect();
-    let mut problem = buffers::of_graph(flow, order);
-    sharing::join(&mut problem.buffers, &tensors, flow.graph, level);
-    problem
 }
 
 fn origins(flow: &Dataflow, order: &[OperatorId]) -> Origins {

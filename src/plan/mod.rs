@@ -20,7 +20,6 @@
 //! ```
 
 pub(crate) mod activations;
-pub(crate) mod arena;
 mod bound;
 mod check;
 mod engines;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::driver::layers::equal_layers;
 use crate::map::{self, Hardware, MapSettings, Mapping, Objective, Spatial};
 use crate::names::display_as_in_json;
+use crate::place::{self, Share};
 use crate::workload::{Graph, Workload};
 use crate::{Error, Planner};
 
@@ -66,6 +67,8 @@ pub struct Problem {
     pub fuse: Fuse,
     /// The most layers that run band by band together, from 2 to 4; 4 by default.
     pub fuse_depth: usize,
+    /// Which tensors may share bytes in the arena; none by default.
+    pub share: Share,
     /// How layers are timed, and which of their mappings are searched.
     pub mappings: MapSettings,
     layers: Vec<(String, map::Problem)>,
@@ -98,6 +101,7 @@ impl Problem {
             operators: Operators::default(),
             fuse: Fuse::default(),
             fuse_depth: *FUSE_DEPTHS.end(),
+            share: Share::None,
             mappings: MapSettings::default(),
             layers: map::Problem::for_layers(&workload.layers, hardware, &mapping)?,
             graph: workload.graph.clone(),
@@ -116,6 +120,7 @@ impl Problem {
             operators: self.operators,
             fuse: self.fuse,
             fuse_depth: self.fuse_depth,
+            share: self.share,
             hardware: None,
             distinct_layers: Vec::new(),
             layers: Vec::new(),
@@ -150,6 +155,9 @@ pub struct Network {
     /// The most layers in a group.
     #[serde(default = "greatest_depth")]
     pub fuse_depth: usize,
+    /// Which tensors may share bytes in the arena; `none` if absent.
+    #[serde(default)]
+    pub share: Share,
     /// The whole accelerator. Version 0.1.0 stored neither this nor the next two.
     #[serde(default)]
     pub(crate) hardware: Option<Arc<Hardware>>,
@@ -236,6 +244,9 @@ impl Network {
             let (least, most) = FUSE_DEPTHS.into_inner();
             return Err(Error::usage(format_args!("--fuse-depth must be from {least} to {most}")));
         }
+        if self.share == Share::Overlap {
+            return Err(Error::usage("--share overlap is for .tflite models in `place`"));
+        }
         if self.slack.is_some_and(|percent| !(0.0..=GREATEST_SLACK_PERCENT).contains(&percent)) {
             return Err(Error::usage(format_args!("--slack must be from 0 to {GREATEST_SLACK_PERCENT}")));
         }
@@ -311,7 +322,7 @@ pub struct WholePlan {
     /// By layer, in the file's order.
     pub mappings: Vec<map::Plan>,
     /// The offsets of the arena's buffers.
-    pub arena: crate::place::Plan,
+    pub arena: place::Plan,
     /// With a slack, the cycles of the fastest plan, from which the deadline follows.
     pub least_latency: Option<f64>,
 }

@@ -92,6 +92,20 @@ fn sizes_follow_the_precisions_and_are_held_against_the_top_memories() {
 }
 
 #[test]
+fn activations_may_overwrite_their_inputs() {
+    let file = repository("tests/data/arenas/in-place.onnx");
+    let arena_bytes = |flags: &[&str]| {
+        let result = solved(&[&["plan", &file, "--fuse", "none", "--time-limit", "600"], flags].concat());
+        check(&result).exits(0);
+        result["metrics"]["arena_bytes"].as_u64().unwrap()
+    };
+    assert_eq!(arena_bytes(&["--operators", "products"]), 16_384);
+    assert_eq!(arena_bytes(&["--operators", "products", "--share", "in-place"]), 10_240);
+    assert!(arena_bytes(&["--share", "in-place"]) <= 10_240);
+    tileplan(["plan", &file, "--share", "overlap"]).is_refused(&["--share overlap", ".tflite"]);
+}
+
+#[test]
 fn place_takes_a_model_with_its_own_element_types() {
     let scratch = Scratch::new();
     let text = "input x [n,6]; weight w [6,3]; h = MatMul x w; half = Cast h to=10; y = Less half half; output y; output h";

@@ -156,8 +156,18 @@ fn convolutions_meet_the_optima_of_map_at_both_ends() {
 fn the_fastest_plan_says_what_a_little_slack_saves() {
     let network = repository("tests/data/plan/faults/latency-wastes-energy.yaml");
     let run = |flags: &[&str]| {
-        let command =
-            ["plan", &network, "--hardware", "scratchpad", "--timing", "zigzag", "--time-limit", "600"];
+        let command = [
+            "plan",
+            &network,
+            "--hardware",
+            "scratchpad",
+            "--timing",
+            "zigzag",
+            "--pad",
+            "none",
+            "--time-limit",
+            "600",
+        ];
         solved(&[&command[..], flags].concat())
     };
     let (fastest, frugal) = (run(&[]), run(&["--slack", "1%"]));

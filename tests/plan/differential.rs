@@ -6,7 +6,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
-use tileplan::map::{Hardware, Mapping, Objective};
+use tileplan::map::{Bypass, Hardware, Mapping, Objective, Timing};
 use tileplan::plan::{self, Fuse, Network, Operators, Outcome, Problem};
 use tileplan::workload::{Settings, Workload};
 use tileplan::{Engine, Options, Planner, Status};
@@ -134,10 +134,18 @@ fn random_problem(seed: u64) -> (Problem, String) {
     let mut problem = Problem::new(&workload, &accelerator, requests).unwrap();
     problem.fuse = pick(&mut rng, &[Fuse::None, Fuse::Tensors, Fuse::Tiles, Fuse::Tiles]);
     problem.operators = pick(&mut rng, &[Operators::All, Operators::All, Operators::Products]);
+    problem.mappings.timing = pick(&mut rng, &[Timing::Buffered, Timing::Buffered, Timing::Zigzag]);
+    problem.mappings.even = rng.random_bool(0.1);
+    if rng.random_bool(0.15) {
+        problem.mappings.bypass = Bypass::Listed(vec!["buffer".into()]);
+    }
     problem.fuse_depth = rng.random_range(2..5);
     problem.objective =
         pick(&mut rng, &[Objective::Latency, Objective::Energy, Objective::Edp, Objective::Roofline]);
-    let settings = format!("{}, {}, depth {}", problem.fuse, problem.operators, problem.fuse_depth);
+    let settings = format!(
+        "{}, {}, depth {}, {:?}",
+        problem.fuse, problem.operators, problem.fuse_depth, problem.mappings
+    );
     (problem, format!("{settings}\n{hardware}\n{layers}\n{mapping}"))
 }
 

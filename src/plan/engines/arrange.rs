@@ -3,6 +3,7 @@
 use super::order;
 use crate::budget::Budget;
 use crate::driver::planner::solve_within;
+use crate::place::Share;
 use crate::plan::model::buffers;
 use crate::plan::model::dataflow::{Dataflow, OperatorId};
 use crate::plan::model::fusion::Fusion;
@@ -24,19 +25,24 @@ pub(super) fn schedule<'a>(
     let order = if listed.stores_values() {
         let kernels =
             buffers::stored_graph(&listed, &Fusion::default().apply(&listed).map_err(Error::input)?);
-        let order = smallest_arena(&Dataflow::new(&kernels)?, engine, budget)?;
+        let order = smallest_arena(&Dataflow::new(&kernels)?, network.share, engine, budget)?;
         listed.operators_of(order.into_iter().map(|kernel| kernel.0))
     } else {
-        smallest_arena(flow, engine, budget)?
+        smallest_arena(flow, network.share, engine, budget)?
     };
     Schedule::new(network, flow, order).map_err(Error::input)
 }
 
 /// Fewer live bytes do not always pack into fewer, so where the file's order could still win, both
 /// are placed.
-fn smallest_arena(flow: &Dataflow, engine: Engine, budget: &Budget) -> Result<Vec<OperatorId>, Error> {
+fn smallest_arena(
+    flow: &Dataflow,
+    share: Share,
+    engine: Engine,
+    budget: &Budget,
+) -> Result<Vec<OperatorId>, Error> {
     let bytes = |order: &[OperatorId], budget: &Budget| -> Result<u64, Error> {
-        let placed = solve_within(buffers::of_graph(flow, order), engine, budget)?;
+        let placed = solve_within(buffers::of_graph(flow, order, share), engine, budget)?;
         Ok(placed.metrics.map_or(u64::MAX, |metrics| metrics.peak))
     };
     let (listed, chosen) = (flow.file_order(), order::choose(flow, budget));
@@ -44,6 +50,7 @@ fn smallest_arena(flow: &Dataflow, engine: Engine, budget: &Budget) -> Result<Ve
         return Ok(listed);
     }
     let reordered_bytes = bytes(&chosen, &budget.part(0.5))?;
-    let is_better = reordered_bytes <= flow.peak_bytes(&listed) || reordered_bytes < bytes(&listed, budget)?;
+    let is_better = reordered_bytes <= buffers::of_graph(flow, &listed, share).max_load()?
+        || reordered_bytes < bytes(&listed, budget)?;
     Ok(if is_better { chosen } else { listed })
 }

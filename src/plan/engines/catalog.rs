@@ -10,7 +10,7 @@ use super::space::{Space, VariantId};
 use super::switches;
 use crate::Error;
 use crate::budget::Budget;
-use crate::map::{self, Objective};
+use crate::map::{self, Objective, Timing};
 use crate::plan::model::variant::{Cut, Variant};
 
 pub(super) struct Catalog<'a> {
@@ -76,7 +76,9 @@ impl<'a> Catalog<'a> {
     /// Whether less room never lowers a mapping's objective. Under ZigZag's timing room decides which
     /// operand is double-buffered, in an order that ignores the stalls.
     pub(super) fn is_monotone(&self, objective: Objective) -> bool {
+        let layers = &self.space.schedule.network.distinct_layers;
         matches!(objective, Objective::Energy | Objective::Roofline)
+            || layers.iter().all(|layer| layer.timing == Timing::Buffered)
     }
 
     /// Whether a bound with more room is used for less.

@@ -99,7 +99,7 @@ fn proposal_of(
     for (id, Mapped { point, plan }) in mappings {
         let key = (id, point.latency.to_bits());
         if let Entry::Vacant(entry) = checked.entry(key) {
-            let problem = proposal::stored_problem(fronts.fastest.catalog.space, id, Objective::Energy)?;
+            let problem = fronts.fastest.catalog.problem(id, Objective::Energy);
             let bound = (fronts.least_energy(id), Evidence::Search);
             entry.insert(proposal::checked_layer(problem, Some(&plan), bound, Engine::Search, budget)?);
         }

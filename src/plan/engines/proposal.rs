@@ -7,12 +7,12 @@ use rustc_hash::FxHashMap;
 
 use super::optima::Optima;
 use super::paths::ArcId;
-use super::space::{Space, VariantId};
+use super::space::Space;
 use crate::budget::Budget;
 use crate::driver::evidence::Evidence;
 use crate::driver::planner::{assess, solve_within};
 use crate::driver::run::Run;
-use crate::map::{self, Objective};
+use crate::map;
 use crate::plan::check::as_cost;
 use crate::plan::metrics::Metrics;
 use crate::plan::model::buffers;
@@ -113,18 +113,6 @@ pub(super) fn checked_layer(
     })
 }
 
-/// A layer's problem as the result stores it.
-pub(super) fn stored_problem(
-    space: &Space,
-    id: VariantId,
-    objective: Objective,
-) -> Result<map::Problem, Error> {
-    let (variant, schedule) = (&space.variants[id.0], space.schedule);
-    let mut problem = variant.edit(&variant.unedited(schedule.network)?, &schedule.memories);
-    problem.objective = objective;
-    Ok(problem)
-}
-
 /// The results of a path's layers with their best mappings, as they run.
 pub(super) fn best_layers(
     optima: &Optima,
@@ -135,12 +123,17 @@ pub(super) fn best_layers(
     let space = optima.catalog.space;
     let mut outcomes = FxHashMap::default();
     for id in space.layers_on(path).map(|(id, _)| id).unique() {
-        let problem = stored_problem(space, id, optima.objective)?;
         let outcome = match optima.own_outcome(id) {
             Some(own) => own.clone(),
             None => {
                 let (plan, bound) = (optima.best(id).map(|best| &*best.plan), optima.lower_bound(id));
-                checked_layer(problem, plan, (bound, optima.evidence_for(id)), engine, budget)?
+                checked_layer(
+                    optima.catalog.problem(id, optima.objective),
+                    plan,
+                    (bound, optima.evidence_for(id)),
+                    engine,
+                    budget,
+                )?
             }
         };
         outcomes.insert(id, outcome);

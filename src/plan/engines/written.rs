@@ -21,16 +21,18 @@ fn not_whole(what: impl std::fmt::Display) -> Error {
     ))
 }
 
-/// Where layers are independent, their own models side by side. Otherwise the choice among their
+/// Where layers are independent and their objective is linear, their own models side by side. Otherwise the choice among their
 /// optima, or under a deadline among their whole fronts.
 pub(super) fn integer_model(schedule: &Schedule, budget: &Budget) -> Result<milp::Model, Error> {
     let (network, objective) = (schedule.network, schedule.network.objective());
     let unfused = Fusion::default().apply(schedule).map_err(Error::input)?;
-    if !schedule.may_fuse() && !network.has_deadline() && unfused.layers.iter().all(|layer| layer.runs == 1) {
+    let is_linear = network.distinct_layers.iter().all(|layer| map::model_note(layer).is_none());
+    if !schedule.may_fuse() && !network.has_deadline() && is_linear {
         let layers =
             network.graph.operators.iter().filter_map(|operator| Some((operator.layer?, &operator.name)));
         let layers = layers.sorted().map(|(position, name)| (name.clone(), network.layer(position).clone()));
-        let mut model = map::network_model(&layers.collect_vec(), budget)?;
+        let repeats = unfused.layers.iter().map(|layer| layer.runs).collect_vec();
+        let mut model = map::repeated_network_model(&layers.collect_vec(), &repeats, budget)?;
         model.add_constant(unfused.total(objective, std::iter::empty()));
         return Ok(model);
     }

@@ -5,16 +5,21 @@ use itertools::Itertools;
 use super::dataflow::{Dataflow, Lifetime, OperatorId};
 use super::fusion::Fused;
 use super::schedule::{KernelId, Schedule, ValueId};
+use super::sharing;
 use crate::Error;
-use crate::place::{self, Buffer};
+use crate::place::{self, Buffer, Share};
 use crate::workload::{Behaviour, Graph, Operator, Role, Sharing, TensorId};
 
 /// One buffer for each tensor that takes room. Time counts the steps of `order`.
-pub(in crate::plan) fn of_graph(flow: &Dataflow, order: &[OperatorId]) -> place::Problem {
+pub(in crate::plan) fn of_graph(flow: &Dataflow, order: &[OperatorId], share: Share) -> place::Problem {
     let buffer = |Lifetime { tensor, bytes, first, last }| {
         Buffer::new(&flow.graph.tensors[tensor.0].name, first as i64..last as i64 + 1, bytes)
     };
-    place::Problem::new(flow.lifetimes(order).into_iter().map(buffer))
+    let lifetimes = flow.lifetimes(order);
+    let tensors = lifetimes.iter().map(|lifetime| lifetime.tensor).collect_vec();
+    let mut problem = place::Problem::new(lifetimes.into_iter().map(buffer));
+    sharing::join(&mut problem.buffers, &tensors, flow.graph, share);
+    problem
 }
 
 /// The graph as the top memory sees it: an operator for each stage, and only the values that are
@@ -57,7 +62,7 @@ pub(in crate::plan) fn stored_graph(schedule: &Schedule, fused: &Fused) -> Graph
         let is_in_place = is_alone && graph.behaviour(first).sharing == Sharing::InPlace;
         let sharing = if is_in_place { Sharing::InPlace } else { Sharing::None };
         stored.operators.push(Operator { name, operator_type, layer: None, inputs, outputs });
-        stored.behaviours.push(Behaviour { sharing, ..Behaviour::UNKNOWN });
+        stored.behaviours.push(Behaviour { sharing, repeats: kernels[0].repeats, ..Behaviour::UNKNOWN });
     }
     stored
 }
@@ -74,11 +79,11 @@ fn start_step(schedule: &Schedule, fused: &Fused, stage: usize) -> i64 {
 /// What the top memory holds of the activations.
 pub(in crate::plan) fn of_arena(schedule: &Schedule, fused: &Fused) -> Result<place::Problem, Error> {
     if !schedule.stores_values() {
-        return Ok(of_graph(schedule.flow, &schedule.order));
+        return Ok(of_graph(schedule.flow, &schedule.order, schedule.network.share));
     }
     let graph = stored_graph(schedule, fused);
     let flow = Dataflow::new(&graph)?;
-    let mut arena = of_graph(&flow, &flow.file_order());
+    let mut arena = of_graph(&flow, &flow.file_order(), schedule.network.share);
     for buffer in &mut arena.buffers {
         buffer.lower = start_step(schedule, fused, buffer.lower as usize);
         buffer.upper = start_step(schedule, fused, buffer.upper as usize);

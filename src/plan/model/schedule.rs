@@ -172,7 +172,10 @@ impl<'a> Schedule<'a> {
                 let is_replacement = |&&output: &&TensorId| writes.iter().all(|it| it.tensor != output);
                 for &output in operator.outputs.iter().filter(is_replacement) {
                     origin[output.0] = *in_flight;
-                    stored[in_flight.0] = output;
+                    // The parts of a split are smaller, and together they are the layer's output.
+                    if graph.tensors[output.0].elements() >= graph.tensors[in_flight.0].elements() {
+                        stored[in_flight.0] = output;
+                    }
                 }
             }
         }

@@ -87,10 +87,7 @@ impl Variant {
         if self.cut == Cut::NONE {
             return Ok(whole.clone());
         }
-        let mut band = whole.clone();
-        band.layer = self.cut.band_of(&whole.layer);
-        band.spatial_mappings = vec![map::SpatialMapping::default()];
-        Ok(band)
+        whole.with_layer(self.cut.band_of(&whole.layer))
     }
 
     /// The problem that [`Self::unedited`] gave, on this variant's hardware.
@@ -117,8 +114,6 @@ impl Variant {
         }
         hardware.memories.retain(|memory| !memory.operands.is_empty());
         hardware.vector_unit = None;
-        let mut problem = unedited.clone();
-        problem.hardware = Arc::new(hardware);
-        problem
+        unedited.on_hardware(Arc::new(hardware))
     }
 }
