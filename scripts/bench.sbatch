@@ -1,5 +1,6 @@
 #!/bin/bash
 # Runs a suite as a Slurm job array, one shard for each task. Further arguments go to `tileplan bench`.
+# A space of chips (.yaml) in place of the suite goes to `tileplan explore` in the same way.
 #
 #   sbatch --array=1-16 scripts/bench.sbatch SUITE.toml RECORD_FOLDER [--time-limit 60 ...]
 #   tileplan bench --merge RECORD_FOLDER/*.jsonl --output runs.html
@@ -26,7 +27,11 @@ if [[ -z ${SHARDS:-} ]] && ((SLURM_ARRAY_TASK_MIN != 1 || SLURM_ARRAY_TASK_MAX !
 fi
 suite=$1 records=$2 shards=${SHARDS:-$SLURM_ARRAY_TASK_COUNT}
 shift 2
+case $suite in
+    *.yaml | *.yml) command=explore ;;
+    *) command=bench ;;
+esac
 
 mkdir -p "$records"
-exec "${TILEPLAN:-tileplan}" bench "$suite" --shard "$SLURM_ARRAY_TASK_ID/$shards" \
+exec "${TILEPLAN:-tileplan}" "$command" "$suite" --shard "$SLURM_ARRAY_TASK_ID/$shards" \
     --threads "${SLURM_CPUS_PER_TASK:-1}" --output "$records/shard-$SLURM_ARRAY_TASK_ID-of-$shards.jsonl" "$@"

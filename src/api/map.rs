@@ -73,6 +73,9 @@ pub struct MapRequest {
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub edits: HardwareSettings,
+    /// List every layer, in place of a short table in which equal layers are one row
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub all_layers: bool,
     /// How to read a network
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
@@ -113,7 +116,7 @@ impl Command for MapRequest {
     }
 
     fn own_formats(&self) -> Vec<Format> {
-        [Format::Yaml, Format::Mapping]
+        [Format::Csv, Format::Yaml, Format::Mapping]
             .into_iter()
             .chain(self.orderings.then_some(Format::Orderings))
             .collect()
@@ -168,6 +171,7 @@ impl Command for MapRequest {
             .as_ref()
             .map(|path| Given::read(path, &mut problems, self.mapping.is_none(), &mut notes));
         Ok(Box::new(MapJob {
+            all_layers: self.all_layers,
             title: format!("{} on {}", workload.name, hardware.name()),
             given: given.transpose()?,
             has_lpf_limit: self.lpf_limit.is_some(),
@@ -249,6 +253,7 @@ impl Given {
 
 struct MapJob {
     title: String,
+    all_layers: bool,
     workload: Workload,
     problems: Vec<(String, Problem)>,
     given: Option<Given>,
@@ -355,6 +360,7 @@ impl Job for MapJob {
         }
         let metrics = Totals::of_outcomes(&mapped.layers);
         Ok(Box::new(MapReport {
+            all_layers: self.all_layers,
             title: self.title.clone(),
             layers: self.workload.layers.clone(),
             network: Network { mapped, metrics, uncosted: self.workload.uncosted() },
@@ -376,6 +382,7 @@ impl Job for MapJob {
 
 struct MapReport {
     title: String,
+    all_layers: bool,
     /// As they were read.
     layers: Vec<NamedLayer>,
     network: Network,
@@ -395,7 +402,7 @@ impl Report for MapReport {
     }
 
     fn page(&self, medium: Medium) -> Page {
-        report::map::page(&self.title, &self.network, medium)
+        report::map::page(&self.title, &self.network, medium, self.all_layers)
     }
 
     fn picture(&self) -> Option<Picture> {
@@ -405,6 +412,7 @@ impl Report for MapReport {
     fn file(&self, format: Format) -> Result<Option<Vec<u8>>, Error> {
         let layers = &self.network.mapped.layers;
         match format {
+            Format::Csv => report::layer_csv::of_map(&self.network),
             Format::Orderings => plans::write_orderings(layers).map(Some),
             Format::Mapping => Ok(write_mapping(layers, &self.layers)),
             _ => Ok(plans::write_plans(layers)),

@@ -83,6 +83,9 @@ pub struct PlanRequest {
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
     pub edits: HardwareSettings,
+    /// List every layer, in place of a short table in which equal layers are one row
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub all_layers: bool,
     /// How to read a network
     #[serde(flatten)]
     #[cfg_attr(feature = "cli", command(flatten))]
@@ -105,6 +108,7 @@ impl Default for PlanRequest {
             share: Share::None,
             mappings: MapSettings::default(),
             edits: HardwareSettings::default(),
+            all_layers: false,
             reading: WorkloadSettings::default(),
         }
     }
@@ -175,7 +179,7 @@ impl Command for PlanRequest {
     }
 
     fn own_formats(&self) -> Vec<Format> {
-        vec![Format::Yaml, Format::Mapping]
+        vec![Format::Csv, Format::Yaml, Format::Mapping]
     }
 
     fn validate(&self) -> Result<(), Error> {
@@ -201,12 +205,13 @@ impl Command for PlanRequest {
         let hardware = self.edits.load(&self.hardware)?;
         let problem = self.problem(&workload, &hardware, mapping.as_ref())?;
         let title = format!("{} on {}", workload.name, hardware.name());
-        Ok(Box::new(PlanJob { title, layers: workload.layers, problem }))
+        Ok(Box::new(PlanJob { title, all_layers: self.all_layers, layers: workload.layers, problem }))
     }
 }
 
 struct PlanJob {
     title: String,
+    all_layers: bool,
     /// As they were read.
     layers: Vec<NamedLayer>,
     problem: Problem,
@@ -219,7 +224,12 @@ impl Job for PlanJob {
 
     fn run(&self, engine: Engine, budget: &Budget) -> Result<Box<dyn Report>, Error> {
         let outcome = plan::solve_within(&self.problem, engine, budget)?;
-        Ok(Box::new(PlanReport { title: self.title.clone(), layers: self.layers.clone(), outcome }))
+        Ok(Box::new(PlanReport {
+            title: self.title.clone(),
+            all_layers: self.all_layers,
+            layers: self.layers.clone(),
+            outcome,
+        }))
     }
 
     fn integer_model(&self, budget: &Budget) -> Result<milp::Model, Error> {
@@ -229,6 +239,7 @@ impl Job for PlanJob {
 
 struct PlanReport {
     title: String,
+    all_layers: bool,
     /// As they were read.
     layers: Vec<NamedLayer>,
     outcome: Outcome,
@@ -257,7 +268,7 @@ impl Report for PlanReport {
     }
 
     fn page(&self, medium: Medium) -> Page {
-        report::plan::page(&self.title, &self.outcome, medium)
+        report::plan::page(&self.title, &self.outcome, medium, self.all_layers)
     }
 
     fn picture(&self) -> Option<Picture> {
@@ -266,10 +277,10 @@ impl Report for PlanReport {
 
     fn file(&self, format: Format) -> Result<Option<Vec<u8>>, Error> {
         let layers = &self.outcome.layers;
-        Ok(if format == Format::Mapping {
-            write_mapping(layers, &self.layers)
-        } else {
-            plans::write_plans(layers)
-        })
+        match format {
+            Format::Csv => report::layer_csv::of_plan(&self.outcome),
+            Format::Mapping => Ok(write_mapping(layers, &self.layers)),
+            _ => Ok(plans::write_plans(layers)),
+        }
     }
 }

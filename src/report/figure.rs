@@ -37,7 +37,7 @@ pub(crate) fn percent(fraction: f64) -> String {
 }
 
 /// Units by falling size, each with its size in the figure's own unit.
-pub(crate) type Units = &'static [(f64, &'static str)];
+pub(crate) type Units<'a> = &'a [(f64, &'static str)];
 
 pub(crate) const TIME: Units = &[(1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")];
 pub(crate) const ENERGY: Units =

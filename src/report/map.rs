@@ -4,42 +4,101 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::bars::stacked_bars;
+use super::groups::Group;
 use super::layers::{layer_notes, name_of};
 use super::{Cell, Medium, Page, Picture, Table, cells, figure};
+use crate::driver::layers::Total;
 use crate::map::network::{Network, Totals};
 use crate::map::{Metrics, Objective, Plan, Problem, SpatialMapping, Timing};
 use crate::{Outcome, Summary};
 
-/// Past this many layers a picture shows the slowest.
-const MOST_BARS: usize = 80;
+/// Past this many groups of layers, a picture shows the slowest.
+const MOST_BARS: usize = 12;
+/// Past this many distinct mappings, only the slowest get a section of their own.
+const MOST_SECTIONS: usize = 500;
 
-pub(crate) fn page(title: &str, network: &Network, medium: Medium) -> Page {
+/// In a terminal the totals come last.
+pub(crate) fn page(title: &str, network: &Network, medium: Medium, all_layers: bool) -> Page {
     let (summary, layers) = (&network.mapped.summary, &network.mapped.layers);
+    let is_html = medium == Medium::Html;
+    let notes = summary.notes.iter().cloned().chain(layer_notes(layers, summary));
     let mut page = Page::new(title);
-    page.summary(&objective_name(layers), summary);
     if let [layer] = &layers[..] {
+        page.summary(&objective_name(layer), summary);
         describe_layer(&mut page, layer);
-    } else {
-        page.table(layer_table(layers, Some(summary)));
+        picture(layers).into_iter().filter(|_| is_html).for_each(|picture| _ = page.picture(picture));
+        page.notes(notes);
+        return page;
     }
-    if let Some(totals) = network.metrics.as_ref().filter(|_| layers.len() > 1) {
-        page.fact("MACs", figure::count(totals.macs)).fact("area", figure::real(totals.area));
+    if is_html {
+        add_totals(&mut page, network);
+        picture(layers).into_iter().for_each(|picture| _ = page.picture(picture));
+    }
+    let rows = Group::rows(layers, medium, all_layers);
+    page.table(layer_table(&rows, Some((summary, layers))));
+    add_grouping_hint(&mut page, &rows, layers);
+    page.notes(notes);
+    if is_html {
+        page.heading("Energy by memory and operand").table(energy_table(layers));
+        add_loop_nests(&mut page, layers);
+    } else {
+        add_totals(&mut page, network);
+    }
+    page
+}
+
+fn add_totals(page: &mut Page, network: &Network) {
+    let (summary, first) = (&network.mapped.summary, network.mapped.layers.first());
+    if let Some(totals) = &network.metrics {
+        page.fact("MACs", figure::count(totals.macs)).fact("area", figure::area(totals.area));
+        let energy = figure::energy(totals.energy);
+        match first
+            .and_then(|layer| layer.problem.hardware.clock_mhz)
+            .map(|clock| totals.latency / (clock * 1e6))
+        {
+            Some(seconds) => {
+                let power = figure::power(totals.energy, seconds);
+                page.fact(
+                    "a run takes",
+                    format_args!("{} and {energy}, at {power}", figure::seconds(seconds)),
+                )
+            }
+            None => page.fact(
+                "a run takes",
+                format_args!("{} and {energy}", figure::in_units(totals.latency, figure::CYCLES)),
+            ),
+        };
         if let Some(cycles) = totals.replayed_cycles {
             page.fact("replay", replay_fact(cycles, totals.latency));
         }
     }
-    if medium == Medium::Html {
-        picture(layers).into_iter().for_each(|picture| _ = page.picture(picture));
+    page.summary(&first.map(objective_name).unwrap_or_default(), summary);
+}
+
+pub(super) fn add_grouping_hint(page: &mut Page, rows: &[Group], layers: &[Outcome<Problem>]) {
+    if rows.len() < layers.len() {
+        page.text("A row adds up equal layers. --all-layers, or a .csv output, lists each.");
     }
-    if medium == Medium::Html && layers.len() > 1 {
-        page.heading("Energy by memory and operand, in pJ").table(repeated_energy_table(
-            layers.iter().filter_map(|layer| Some((layer.metrics.as_ref()?, layer.summary.runs()))),
-        ));
-        page.heading("Layers");
-        layers.iter().for_each(|layer| _ = page.section(layer_page(layer)));
+}
+
+/// A closed section for each distinct mapping of a distinct layer.
+pub(super) fn add_loop_nests(page: &mut Page, layers: &[Outcome<Problem>]) {
+    let mut sections = Vec::new();
+    for group in Group::all(layers).into_iter().sorted_by(|a, b| b.rank().total_cmp(&a.rank())) {
+        sections.extend(group.split_by_plan());
     }
-    page.notes(summary.notes.iter().cloned().chain(layer_notes(layers, summary)));
-    page
+    let mut nests = Page::new(if sections.len() > MOST_SECTIONS {
+        "Loop nests of the slowest layers"
+    } else {
+        "Loop nests"
+    });
+    for group in sections.iter().take(MOST_SECTIONS) {
+        let (mut section, layer) = (Page::new(&group.name), group.layers[0]);
+        section.summary(&objective_name(layer), &layer.summary);
+        describe_layer(&mut section, layer);
+        nests.section(section);
+    }
+    page.section(nests);
 }
 
 fn replay_fact(cycles: u64, latency: f64) -> String {
@@ -58,48 +117,63 @@ fn edits(plan: &Plan) -> String {
     padded.chain(skips).join("; ")
 }
 
-fn objective_name(layers: &[Outcome<Problem>]) -> String {
-    match layers.first().map(|layer| layer.problem.objective).unwrap_or_default() {
+fn objective_name(layer: &Outcome<Problem>) -> String {
+    match layer.problem.objective {
         Objective::Edp => "EDP".into(),
         other => other.to_string(),
     }
 }
 
-/// One row a layer, and with `total` a last row for the network.
-pub(crate) fn layer_table(layers: &[Outcome<Problem>], total: Option<&Summary>) -> Table {
-    let objective = objective_name(layers);
+/// With `total`, a last row for the whole network.
+pub(super) fn layer_table(rows: &[Group], total: Option<(&Summary, &[Outcome<Problem>])>) -> Table {
+    let layers = || rows.iter().flat_map(|group| &group.layers);
+    let objective = layers().next().map(|layer| objective_name(layer)).unwrap_or_default();
     let has_own_column = !["latency", "energy"].contains(&objective.as_str());
-    let header = ["layer", "unrolling", "latency", "energy (pJ)"]
-        .into_iter()
-        .chain(has_own_column.then_some(objective.as_str()));
-    let plans = || layers.iter().flat_map(|layer| &layer.plan);
-    let has_edits = plans().any(|plan| !edits(plan).is_empty());
-    let has_replay = layers.iter().any(|layer| layer.problem.replay);
-    let header = header.chain(has_replay.then_some("replay")).chain(["bound", "gap", "use", "limited by"]);
+    let has_edits = layers().flat_map(|layer| &layer.plan).any(|plan| !edits(plan).is_empty());
+    let has_replay = layers().any(|layer| layer.problem.replay);
+    let header = ["layer", "count", "unrolling", "latency", "energy"].into_iter();
+    let header =
+        header.chain(has_own_column.then_some(objective.as_str())).chain(has_replay.then_some("replay"));
+    let header = header.chain(["bound", "gap", "use", "limited by"]);
     let mut table = Table::new(header.chain(has_edits.then_some("padding, bypass")));
-    let row = |name: &str, plan: Option<&Plan>, totals: Option<Totals>, summary: &Summary, limit: &str| {
+    let figures = |totals: Option<Totals>, summary: &Summary| {
         let figure = |part: fn(&Totals) -> f64| totals.as_ref().map(part);
-        let unrolling = plan.map(|plan| unrolling(&plan.spatial_mapping)).unwrap_or_default();
-        let gap = summary.gap().map_or(summary.status.into(), Cell::percent);
-        let mut row = cells![name, unrolling, figure(|sum| sum.latency), figure(|sum| sum.energy)];
+        let mut row = cells![figure(|sum| sum.latency), figure(|sum| sum.energy).map(Cell::energy)];
         row.extend(has_own_column.then(|| summary.objective.into()));
         row.extend(has_replay.then(|| totals.as_ref().and_then(|sum| sum.replayed_cycles).into()));
-        row.extend(cells![summary.lower_bound, gap, figure(|sum| sum.utilization).map(Cell::percent), limit]);
-        row.extend(has_edits.then(|| plan.map(edits).unwrap_or_default().into()));
+        let bound = summary
+            .lower_bound
+            .map(|bound| if objective == "energy" { Cell::energy(bound.as_f64()) } else { bound.into() });
+        let gap = summary.gap().map_or(summary.status.into(), Cell::percent);
+        row.extend(cells![bound, gap, figure(|sum| sum.utilization).map(Cell::percent)]);
         row
     };
-    for layer in layers {
-        let name = match layer.summary.runs() {
-            1 => name_of(layer).into(),
-            runs => format!("{} (each of {runs})", name_of(layer)),
-        };
-        let limit = layer.metrics.as_ref().map_or("", |metrics| &metrics.limited_by);
-        table.row(row(&name, layer.plan.as_ref(), Totals::of([(&layer.metrics, 1)]), &layer.summary, limit));
+    for group in rows {
+        let summaries = group.layers.iter().map(|layer| &layer.summary).collect_vec();
+        let Some(summary) = Total::Sum.summarise(&summaries) else { continue };
+        let totals = Totals::of(group.layers.iter().map(|layer| (&layer.metrics, layer.summary.runs())));
+        let mut row = [
+            cells![&group.name, group.runs(), unrolling_of(group)],
+            figures(totals, &summary),
+            cells![group.limited_by()],
+        ]
+        .concat();
+        row.extend(
+            has_edits
+                .then(|| group.prevailing(|layer| layer.plan.as_ref().map(edits).unwrap_or_default()).into()),
+        );
+        table.row(row);
     }
-    if let Some(summary) = total {
-        table.total(row("total", None, Totals::of_outcomes(layers), summary, ""));
+    if let Some((summary, layers)) = total {
+        table.total([cells!["total", "", ""], figures(Totals::of_outcomes(layers), summary)].concat());
     }
     table
+}
+
+pub(super) fn unrolling_of(group: &Group) -> String {
+    group.prevailing(|layer| {
+        layer.plan.as_ref().map(|plan| unrolling(&plan.spatial_mapping)).unwrap_or_default()
+    })
 }
 
 /// Such as `K32 C2*FX3`, with `-` for an idle axis.
@@ -114,14 +188,6 @@ pub(crate) fn unrolling(mapping: &SpatialMapping) -> String {
         if text.is_empty() { "-".into() } else { text }
     };
     mapping.iter().sorted_by_key(|(axis, _)| *axis).map(|(_, loops)| axis(loops)).join(" ")
-}
-
-/// All about one layer, as a section of a larger page.
-pub(crate) fn layer_page(layer: &Outcome<Problem>) -> Page {
-    let mut page = Page::new(name_of(layer));
-    page.summary(&objective_name(std::slice::from_ref(layer)), &layer.summary);
-    describe_layer(&mut page, layer);
-    page
 }
 
 fn describe_layer(page: &mut Page, layer: &Outcome<Problem>) {
@@ -151,7 +217,7 @@ fn describe_layer(page: &mut Page, layer: &Outcome<Problem>) {
             format_args!("{}, limited by {}", figure::percent(metrics.utilization), metrics.limited_by),
         )
         .fact("port roofline", format_args!("{} cycles", figure::count(metrics.roofline)))
-        .fact("area", figure::real(metrics.area));
+        .fact("area", figure::area(metrics.area));
     if layer.problem.replay {
         let too_long = || "none, since the layer takes too many cycles to simulate".into();
         page.fact(
@@ -172,7 +238,7 @@ fn describe_layer(page: &mut Page, layer: &Outcome<Problem>) {
     }
     page.heading("Loop nest, outermost first, with the memory that holds each loop")
         .listing(loop_nest(plan, metrics));
-    page.heading("Energy by memory and operand, in pJ").table(energy_table([metrics]));
+    page.heading("Energy by memory and operand").table(energy_table(std::slice::from_ref(layer)));
     let mut ports = Table::new(["port", "busy cycles", "of latency", "stall"]);
     for port in metrics.ports.iter().filter(|port| port.busy_cycles > 0) {
         let share = Cell::percent(port.busy_cycles as f64 / metrics.latency);
@@ -223,11 +289,11 @@ fn loop_nest(plan: &Plan, metrics: &Metrics) -> String {
 }
 
 /// By memory, in the hardware's order, the energy of each operand over these layers.
-fn energies<'a>(
-    layers: impl IntoIterator<Item = (&'a Metrics, u64)>,
-) -> (IndexMap<&'a str, IndexMap<&'a str, f64>>, f64) {
+fn energies(layers: &[Outcome<Problem>]) -> (IndexMap<&str, IndexMap<&str, f64>>, f64) {
     let (mut by_memory, mut mac_energy) = (IndexMap::<&str, IndexMap<&str, f64>>::new(), 0.0);
-    for (metrics, runs) in layers {
+    for (metrics, runs) in
+        layers.iter().filter_map(|layer| Some((layer.metrics.as_ref()?, layer.summary.runs())))
+    {
         mac_energy += metrics.mac_energy * runs as f64;
         metrics.ports.iter().for_each(|port| _ = by_memory.entry(&port.memory).or_default());
         for level in &metrics.levels {
@@ -238,13 +304,8 @@ fn energies<'a>(
     (by_memory, mac_energy)
 }
 
-/// Energy by memory and operand, summed over these layers.
-pub(crate) fn energy_table<'a>(layers: impl IntoIterator<Item = &'a Metrics>) -> Table {
-    repeated_energy_table(layers.into_iter().map(|metrics| (metrics, 1)))
-}
-
-/// The same for layers that each run so many times.
-pub(crate) fn repeated_energy_table<'a>(layers: impl IntoIterator<Item = (&'a Metrics, u64)>) -> Table {
+/// Energy by memory and operand, over all runs of these layers.
+pub(super) fn energy_table(layers: &[Outcome<Problem>]) -> Table {
     let (by_memory, mac_energy) = energies(layers);
     let operands = by_memory
         .values()
@@ -256,7 +317,12 @@ pub(crate) fn repeated_energy_table<'a>(layers: impl IntoIterator<Item = (&'a Me
     let whole = mac_energy + by_memory.values().flat_map(IndexMap::values).sum::<f64>();
     let row = |name: &str, parts: Vec<Option<f64>>, sum: f64| {
         let share = Cell::percent(if whole > 0.0 { sum / whole } else { 0.0 });
-        [cells![name], parts.into_iter().map(Cell::from).collect(), cells![sum, share]].concat()
+        [
+            cells![name],
+            parts.into_iter().map(|part| part.map(Cell::energy).into()).collect(),
+            cells![Cell::energy(sum), share],
+        ]
+        .concat()
     };
     let mut table = Table::new([&["memory"], &operands[..], &["all", "share"]].concat());
     for (memory, parts) in by_memory.iter().rev() {
@@ -276,14 +342,14 @@ pub(crate) fn repeated_energy_table<'a>(layers: impl IntoIterator<Item = (&'a Me
 /// For one layer its energy by memory; for more, where their cycles go. `None` without a plan.
 pub(crate) fn picture(layers: &[Outcome<Problem>]) -> Option<Picture> {
     match layers {
-        [layer] => Some(energy_picture([layer.metrics.as_ref()?])),
+        [layer] => layer.metrics.is_some().then(|| energy_picture(layers)),
         _ => latency_picture(layers),
     }
 }
 
-/// Energy by memory and operand, summed over these layers.
-pub(crate) fn energy_picture<'a>(layers: impl IntoIterator<Item = &'a Metrics>) -> Picture {
-    let (by_memory, mac_energy) = energies(layers.into_iter().map(|metrics| (metrics, 1)));
+/// Energy by memory and operand, over all runs of these layers.
+pub(super) fn energy_picture(layers: &[Outcome<Problem>]) -> Picture {
+    let (by_memory, mac_energy) = energies(layers);
     let bars = by_memory.into_iter().rev().map(|(memory, parts)| (memory, parts.into_iter().collect()));
     stacked_bars(
         "Energy by memory and operand",
@@ -292,27 +358,26 @@ pub(crate) fn energy_picture<'a>(layers: impl IntoIterator<Item = &'a Metrics>) 
     )
 }
 
-/// Each layer's latency by its parts. `None` if no layer has a plan.
-pub(crate) fn latency_picture(layers: &[Outcome<Problem>]) -> Option<Picture> {
-    let mut planned =
-        layers.iter().filter_map(|layer| Some((name_of(layer), layer.metrics.as_ref()?))).collect_vec();
-    let mut title = "Latency by layer".to_string();
-    if planned.len() > MOST_BARS {
-        planned.sort_by(|a, b| b.1.latency.total_cmp(&a.1.latency));
-        planned.truncate(MOST_BARS);
-        title = format!("Latency of the {MOST_BARS} slowest layers");
-    }
-    let parts = |metrics: &Metrics| {
-        vec![
-            ("ideal", metrics.ideal_cycles as f64),
-            (
-                "idle multipliers",
-                (metrics.compute_cycles - metrics.ideal_cycles + metrics.drain_cycles) as f64,
-            ),
-            ("loading", metrics.onload_cycles + metrics.offload_cycles),
-            ("stall", metrics.stall_cycles),
-        ]
+/// The latency of equal layers by its parts. `None` if no layer has a plan.
+pub(super) fn latency_picture(layers: &[Outcome<Problem>]) -> Option<Picture> {
+    type Part = (&'static str, fn(&Metrics) -> f64);
+    const PARTS: [Part; 4] = [
+        ("ideal", |metrics| metrics.ideal_cycles as f64),
+        ("idle multipliers", |metrics| {
+            (metrics.compute_cycles - metrics.ideal_cycles + metrics.drain_cycles) as f64
+        }),
+        ("loading", |metrics| metrics.onload_cycles + metrics.offload_cycles),
+        ("stall", |metrics| metrics.stall_cycles),
+    ];
+    let groups = Group::slowest(layers, MOST_BARS);
+    let names = groups.iter().map(Group::label).collect_vec();
+    let parts = |group: &Group| {
+        PARTS.iter().map(|&(name, part)| Some((name, group.sum(part)?))).collect::<Option<Vec<_>>>()
     };
-    let bars = planned.into_iter().map(|(name, metrics)| (name, parts(metrics))).collect_vec();
-    (!bars.is_empty()).then(|| stacked_bars(&title, "cycles", bars))
+    let bars = names
+        .iter()
+        .zip(&groups)
+        .filter_map(|(name, group)| Some((name.as_str(), parts(group)?)))
+        .collect_vec();
+    (!bars.is_empty()).then(|| stacked_bars("Latency by layer", "cycles", bars))
 }

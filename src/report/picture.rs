@@ -116,6 +116,15 @@ pub(super) fn shortened(text: &str, characters: usize) -> String {
     if text.chars().count() <= characters { text.into() } else { format!("{text:.0$}…", characters - 1) }
 }
 
+/// For a path of modules, whose end says the most.
+pub(super) fn shortened_inside(text: &str, characters: usize) -> String {
+    let (length, start) = (text.chars().count(), characters / 5);
+    if length <= characters {
+        return text.into();
+    }
+    text.chars().take(start).chain(['…']).chain(text.chars().skip(length + start + 1 - characters)).collect()
+}
+
 pub(super) fn label(x: f64, y: f64, anchor: &str, text: &str) -> Text {
     Text::new(xml_text(text)).set("x", rounded(x)).set("y", rounded(y)).set("text-anchor", anchor)
 }

@@ -2,57 +2,51 @@
 
 use itertools::Itertools;
 
-use super::chart::{Axis, Chart, colour};
+use super::chart::{Axis, Chart, DotStyle, colour};
+use super::groups::Group;
 use super::layers::layer_notes;
-use super::{Cell, Medium, Page, Picture, Table, cells, figure, map, place, plan_fusion, plan_vector};
+use super::{
+    Cell, Medium, Page, Picture, Table, cells, figure, map, place, plan_fusion, plan_totals, plan_vector,
+};
 use crate::Status;
-use crate::map::Objective;
 use crate::plan::{MemoryFit, Metrics, Outcome, Point};
 
-/// Past this many layers, only the slowest get a section of their own.
-const MOST_SECTIONS: usize = 500;
 /// Past this many corners, the front is a line without dots.
 const MOST_DOTS: usize = 200;
 
-pub(crate) fn page(title: &str, outcome: &Outcome, medium: Medium) -> Page {
+/// A terminal gets a short table and then the totals, unless `all_layers` asks for everything.
+pub(crate) fn page(title: &str, outcome: &Outcome, medium: Medium, all_layers: bool) -> Page {
     let (summary, layers) = (&outcome.summary, &outcome.layers);
     let is_html = medium == Medium::Html;
-    let objective = outcome.problem.objective();
     let mut page = Page::new(title);
-    page.summary(&objective.to_string().replace("edp", "EDP"), summary);
-    if let Some(metrics) = &outcome.metrics {
-        add_totals(&mut page, outcome, metrics, objective);
+    if is_html {
+        plan_totals::add(&mut page, outcome);
+        map::latency_picture(layers).into_iter().for_each(|picture| _ = page.picture(picture));
+        page.heading("Layers");
     }
-    if let Some(picture) = front_picture(outcome).filter(|_| is_html) {
-        page.heading("Front").picture(picture);
-    }
-
-    page.heading("Layers");
     if outcome.problem.max_latency.is_some() && summary.objective.is_none() {
         page.text("These are the fastest mappings that were found.");
     }
-    if let Some(picture) = map::latency_picture(layers).filter(|_| is_html) {
-        page.picture(picture);
-    }
+    let rows = Group::rows(layers, medium, all_layers);
     page.table(match outcome.metrics.as_ref().filter(|_| summary.objective.is_some()) {
-        Some(metrics) => chosen_table(outcome, metrics),
-        None => map::layer_table(layers, None),
+        Some(metrics) => chosen_table(&rows, outcome, metrics),
+        None => map::layer_table(&rows, None),
     });
-    if let Some(metrics) = &outcome.metrics {
+    map::add_grouping_hint(&mut page, &rows, layers);
+    if let Some(picture) = front_picture(outcome).filter(|_| is_html) {
+        page.heading("Front").picture(picture);
+    }
+    if let Some(metrics) = outcome.metrics.as_ref().filter(|_| is_html || all_layers) {
         plan_vector::add(&mut page, metrics);
         plan_fusion::add(&mut page, outcome, metrics, medium);
-    }
-    if is_html && outcome.metrics.is_some() {
-        let planned = || layers.iter().flat_map(|layer| &layer.metrics);
-        page.heading("Energy by memory and operand, in pJ").picture(map::energy_picture(planned()));
-        page.table(map::energy_table(planned()));
-    }
-    if let Some(metrics) = &outcome.metrics {
+        if is_html {
+            page.heading("Energy of the layers").picture(map::energy_picture(layers));
+            page.table(map::energy_table(layers));
+        }
         add_graph(&mut page, outcome, metrics, medium);
     }
-    add_memory(&mut page, outcome, medium);
-    if is_html {
-        add_details(&mut page, outcome);
+    if is_html || all_layers {
+        add_memory(&mut page, outcome, medium);
     }
     let arena_notes = outcome.arena.summary.notes.iter().map(|note| format!("arena: {note}"));
     let notes =
@@ -61,6 +55,11 @@ pub(crate) fn page(title: &str, outcome: &Outcome, medium: Medium) -> Page {
         page.heading("Notes");
     }
     page.notes(notes);
+    if is_html {
+        add_details(&mut page, outcome);
+    } else {
+        plan_totals::add(&mut page, outcome);
+    }
     page
 }
 
@@ -73,62 +72,32 @@ fn bytes(count: u64) -> String {
     format!("{} bytes", figure::count(count))
 }
 
-fn add_totals(page: &mut Page, outcome: &Outcome, metrics: &Metrics, objective: Objective) {
-    let cycles = format!("{} cycles", figure::real(metrics.latency));
-    match outcome.problem.max_latency {
-        Some(deadline) => {
-            _ = page.fact("latency", format_args!("{cycles}, for a deadline of {}", figure::count(deadline)))
-        }
-        None if objective != Objective::Latency => _ = page.fact("latency", cycles),
-        None => {}
-    }
-    if objective != Objective::Energy || outcome.summary.objective.is_none() {
-        page.fact("energy", format_args!("{} pJ", figure::real(metrics.energy)));
-    }
-    let (macs, layers) = (figure::count(metrics.macs), figure::counted(outcome.layers.len(), "layer"));
-    page.fact(
-        "MACs",
-        format_args!("{macs} in {layers}, at a utilization of {}", figure::percent(metrics.utilization)),
-    );
-    let too_small = metrics.memories.iter().filter(|top| !top.fits).map(|top| &top.memory).join(", ");
-    let verdict =
-        if too_small.is_empty() { "they fit".into() } else { format!("they DO NOT FIT in {too_small}") };
-    let (arena, weights) = (bytes(metrics.arena_bytes), figure::count(metrics.weight_bytes));
-    page.fact("memory", format_args!("{arena} of activations and {weights} of weights; {verdict}"));
-    if metrics.cache_bytes > 0 {
-        page.fact("cache", bytes(metrics.cache_bytes));
-    }
-    page.fact("DRAM traffic", bytes(metrics.dram_bytes));
-    if let Some(limit) = metrics.limits.first() {
-        let share = figure::percent(limit.cycles / metrics.latency);
-        page.fact("limited by", format_args!("{}, for {share} of the cycles", limit.part));
-    }
-    plan_vector::add_omissions(page, metrics);
-}
-
 /// Without bounds: only the whole network has one that a plan can meet.
-fn chosen_table(outcome: &Outcome, totals: &Metrics) -> Table {
-    let mut table = Table::new(["layer", "unrolling", "latency", "energy (pJ)", "use", "limited by"]);
-    for layer in &outcome.layers {
-        let Some((plan, metrics)) = layer.plan.as_ref().zip(layer.metrics.as_ref()) else { continue };
-        let (name, unrolling) = (layer.summary.name.as_ref(), map::unrolling(&plan.spatial_mapping));
-        let utilization = Cell::percent(metrics.utilization);
-        let runs = layer.summary.runs() as f64;
-        table.row(cells![
-            name,
-            unrolling,
-            runs * metrics.latency,
-            runs * metrics.energy,
-            utilization,
-            &metrics.limited_by
-        ]);
+fn chosen_table(rows: &[Group], outcome: &Outcome, totals: &Metrics) -> Table {
+    let clock_mhz = outcome.problem.hardware().clock_mhz;
+    let latency = if clock_mhz.is_some() { "latency" } else { "latency (cycles)" };
+    let mut table =
+        Table::new(["layer", "count", "unrolling", latency, "share", "energy", "use", "limited by"]);
+    let costs = |cycles: f64, energy: f64| {
+        let time = clock_mhz.map_or_else(|| cycles.into(), |clock| Cell::seconds(cycles / (clock * 1e6)));
+        cells![time, Cell::percent(cycles / totals.latency), Cell::energy(energy)]
+    };
+    for group in rows {
+        let sum = |figure: fn(&crate::map::Metrics) -> f64| group.sum(figure).unwrap_or_default();
+        let (cycles, energy) = (sum(|metrics| metrics.latency), sum(|metrics| metrics.energy));
+        let utilization = Cell::percent(sum(|metrics| metrics.ideal_cycles as f64) / cycles);
+        let start = cells![&group.name, group.runs(), map::unrolling_of(group)];
+        table.row([start, costs(cycles, energy), cells![utilization, group.limited_by()]].concat());
     }
-    let (cycles, energy) =
-        (totals.vector_cycles + totals.copy_cycles, totals.vector_energy + totals.copy_energy);
-    if cycles > 0.0 {
-        table.row(cells!["vector operators and copies", "", cycles, energy, "", ""]);
+    let others = [
+        ("vector operators", totals.vector_cycles, totals.vector_energy),
+        ("copies", totals.copy_cycles, totals.copy_energy),
+    ];
+    for (name, cycles, energy) in others.into_iter().filter(|&(_, cycles, energy)| cycles + energy > 0.0) {
+        table.row([cells![name, "", ""], costs(cycles, energy), cells!["", ""]].concat());
     }
-    table.total(cells!["total", "", totals.latency, totals.energy, Cell::percent(totals.utilization), ""]);
+    let end = cells![Cell::percent(totals.utilization), &totals.limited_by];
+    table.total([cells!["total", "", ""], costs(totals.latency, totals.energy), end].concat());
     table
 }
 
@@ -194,25 +163,11 @@ fn add_memory(page: &mut Page, outcome: &Outcome, medium: Medium) {
 
 /// The loop nests, and the operators that have none.
 fn add_details(page: &mut Page, outcome: &Outcome) {
-    let latency = |position: &usize| {
-        outcome.layers[*position].metrics.as_ref().map_or(f64::INFINITY, |metrics| metrics.latency)
-    };
-    let slowest =
-        (0..outcome.layers.len()).sorted_by(|a, b| latency(b).total_cmp(&latency(a))).take(MOST_SECTIONS);
-    page.heading("Loop nests");
-    if outcome.problem.max_latency.and(outcome.summary.objective).is_some() {
-        page.text("A layer's own bound is one on its energy with no deadline.");
-    }
-    if outcome.layers.len() > MOST_SECTIONS {
-        page.text(format_args!("Of the {MOST_SECTIONS} slowest layers; the JSON result has them all."));
-    }
-    for position in slowest.sorted() {
-        page.section(map::layer_page(&outcome.layers[position]));
-    }
+    map::add_loop_nests(page, &outcome.layers);
     if let Some(Metrics { uncosted, .. }) = outcome.metrics.as_ref().filter(|it| !it.uncosted.is_empty()) {
         let mut table = Table::new(["type", "count"]);
         uncosted.iter().for_each(|(kind, &count)| table.row(cells![kind, count]));
-        page.heading("Operators that are not costed").table(table);
+        page.section(titled("Operators that are not costed", table));
     }
 }
 
@@ -226,25 +181,23 @@ fn titled(title: &str, table: Table) -> Page {
 fn front_picture(outcome: &Outcome) -> Option<Picture> {
     let (front, metrics) = (&outcome.details.front, outcome.metrics.as_ref()?);
     let (fastest, frugal, deadline) = (front.first()?, front.last()?, outcome.problem.max_latency? as f64);
-    let padded = |low: f64, high: f64| {
-        let margin = ((high - low) * 0.05).max(high * 1e-4);
-        (low - margin).max(0.0)..high + margin
-    };
-    let (across, up) = (padded(fastest.latency, frugal.latency), padded(frugal.energy, fastest.energy));
-    let is_deadline_shown = across.contains(&deadline);
-    let title = "The network's energy against its latency";
-    let mut chart = Chart::new(title, Axis::linear("cycles", across), Axis::linear("pJ", up));
+    let (cycles, time_unit) = figure::unit_for(frugal.latency, figure::CYCLES);
+    let (picojoules, energy_unit) = figure::unit_for(fastest.energy, figure::ENERGY);
+    let at = |point: &Point| (point.latency / cycles, point.energy / picojoules);
+    let across = Axis::around(&format!("latency ({time_unit})"), [at(fastest).0, at(frugal).0]);
+    let up = Axis::around(&format!("energy ({energy_unit})"), [at(fastest).1, at(frugal).1]);
+    let mut chart = Chart::new("The network's energy against its latency", across, up);
     let tip =
-        |point: &Point| format!("{} cycles, {} pJ", figure::real(point.latency), figure::real(point.energy));
-    chart.line(front.iter().map(|point| (point.latency, point.energy)), colour(0));
+        |point: &Point| format!("{} cycles, {}", figure::real(point.latency), figure::energy(point.energy));
+    chart.line(front.iter().map(at), colour(0));
     for point in front.iter().filter(|_| front.len() <= MOST_DOTS) {
-        chart.dot(point.latency, point.energy, colour(0), &tip(point));
+        chart.styled_dot(at(point), colour(0), &tip(point), DotStyle::Plain);
     }
-    if is_deadline_shown {
-        chart.moment(deadline, "deadline");
+    if (fastest.latency..=frugal.latency).contains(&deadline) {
+        chart.moment(deadline / cycles, "deadline");
     }
     let chosen = Point { latency: metrics.latency, energy: metrics.energy };
-    chart.dot(chosen.latency, chosen.energy, colour(3), &tip(&chosen));
+    chart.styled_dot(at(&chosen), colour(3), &tip(&chosen), DotStyle::Ringed);
     chart.key("convex front of the plans found", colour(0));
     chart.key("chosen plan", colour(3));
     Some(chart.finish())

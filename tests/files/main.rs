@@ -5,6 +5,7 @@ mod common;
 mod edits;
 mod hardware;
 mod mapping;
+mod reports;
 mod text;
 mod zigzag;
 

@@ -29,7 +29,9 @@ fn buffers(placed: &Value) -> Vec<String> {
 fn with_no_arguments_a_built_in_network_is_planned() {
     let scratch = Scratch::new();
     let (result, picture) = (scratch.path("plan.json"), scratch.path("plan.svg"));
-    let printed = tileplan(["plan", "--time-limit", "3", "-o", &result, "-o", &picture]).exits(0).stdout;
+    let printed = tileplan(["plan", "--all-layers", "--time-limit", "3", "-o", &result, "-o", &picture])
+        .exits(0)
+        .stdout;
     for part in ["resnet18", "lower bound", "res5b_2", "critical path", "arena"] {
         assert!(printed.contains(part), "no `{part}` in {printed}");
     }

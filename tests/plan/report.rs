@@ -24,7 +24,7 @@ addEventListener("load", () => {
   const names = () => [...table.tBodies[0].rows].map((row) => row.cells[0].textContent);
   const seen = { listed: names(), rising: (title.click(), names()), falling: (title.click(), names()),
     attacked: "attacked" in window, scripts: document.scripts.length, images: document.images.length,
-    pictures: document.querySelectorAll("figure > svg").length,
+    pictures: document.querySelectorAll("figure").length,
     links: document.querySelectorAll("[src], [href]").length };
   document.title = [...new TextEncoder().encode(JSON.stringify(seen))].join(" ");
 });
