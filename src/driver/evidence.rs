@@ -20,18 +20,6 @@ pub(crate) enum Evidence {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Trusted(());
 
-/// For engines that still name their method.
-impl From<BoundBy> for Evidence {
-    fn from(by: BoundBy) -> Self {
-        match by {
-            BoundBy::Formula => Self::Formula,
-            BoundBy::Enumeration => Self::Enumeration,
-            BoundBy::Search => Self::Search,
-            BoundBy::Milp => Self::Highs(Trusted(())),
-        }
-    }
-}
-
 impl Evidence {
     /// `None` where HiGHS's word alone proves nothing.
     pub(crate) fn of_highs(answer: &Answer) -> Option<Self> {

@@ -1,80 +1,15 @@
-//! What a planner provides, and the driver that runs one: bound, engine, check.
+//! What a planner's engines provide, and the driver that runs one: bound, engine, check.
 
-use std::fmt::Debug;
 use std::time::Instant;
-
-use schemars::JsonSchema;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use crate::budget::{Budget, on_large_stack};
 use crate::driver::run::{Findings, Run};
-use crate::{Cost, Engine, Error, Options, Outcome, Violation, error, milp};
-
-/// Keeps [`Planner`] to this crate, so that it can grow.
-pub trait Sealed {
-    /// The planner's engines, `auto` first.
-    fn engine_list() -> Vec<Engine>;
-}
+use crate::planner::{Planner, Sealed};
+use crate::{Engine, Error, Options, Outcome, error, milp};
 
 impl<P: Solver> Sealed for P {
     fn engine_list() -> Vec<Engine> {
         P::ENGINES.iter().map(|&(engine, _)| engine).collect()
-    }
-}
-
-/// A problem that tileplan can solve, and the checker of its plans.
-pub trait Planner:
-    Sealed + Clone + Debug + Send + Sync + Serialize + DeserializeOwned + JsonSchema + 'static
-{
-    /// The decisions.
-    type Plan: Clone + Debug + Send + Sync + Serialize + DeserializeOwned + JsonSchema;
-    /// The checker's figures for a plan.
-    type Metrics: Clone + Debug + Send + Sync + Serialize + JsonSchema;
-    /// What engines find beside the plan.
-    type Details: Clone + Debug + Default + Send + Sync + Serialize + JsonSchema;
-
-    /// The planner's command name.
-    const NAME: &'static str;
-
-    /// Refuses a problem that is malformed or past a limit.
-    ///
-    /// # Errors
-    /// With the field at fault.
-    fn validate(&self) -> Result<(), Error>;
-
-    /// Checks a plan for a valid problem and costs it, from the definitions and without any engine.
-    ///
-    /// # Errors
-    /// With the rule that the plan breaks.
-    fn check(&self, plan: &Self::Plan) -> Result<Checked<Self::Metrics>, Violation>;
-
-    /// The planner's engines, `auto` first.
-    fn engines() -> Vec<Engine> {
-        Self::engine_list()
-    }
-}
-
-/// The checker's word on a valid plan.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Checked<M> {
-    /// The plan's cost.
-    pub objective: Cost,
-    /// Its other figures.
-    pub metrics: M,
-    /// Decides between plans of equal objective; less is better.
-    pub(crate) tie_break: Cost,
-}
-
-impl<M> Checked<M> {
-    pub(crate) fn new(objective: impl Into<Cost>, metrics: M) -> Self {
-        Self { objective: objective.into(), metrics, tie_break: Cost::Whole(0) }
-    }
-
-    pub(crate) fn ties_by(self, second_objective: impl Into<Cost>) -> Self {
-        let tie_break = second_objective.into();
-        Self { tie_break, ..self }
     }
 }
 
@@ -196,13 +131,9 @@ impl<P: Solver> Attempt<P> {
         Ok(())
     }
 
-    /// Of the best plan so far.
-    pub(crate) fn objective(&self) -> Option<Cost> {
-        self.findings.objective()
-    }
-
     pub(crate) fn finish(self) -> Outcome<P> {
-        let mut outcome = self.findings.into_outcome(self.problem, self.engine);
+        let unit = self.problem.unit().into();
+        let mut outcome = self.findings.into_outcome(self.problem, self.engine, unit);
         outcome.summary.seconds = self.seconds;
         outcome.summary.work = self.work;
         outcome.summary.stopped_by = self.stopped_by;

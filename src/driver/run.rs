@@ -6,7 +6,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::evidence::Evidence;
 use crate::budget::Budget;
-use crate::driver::planner::Solver;
 use crate::options::{Progress, ProgressSink};
 use crate::outcome::FORMAT;
 use crate::{BoundBy, Checked, Cost, Engine, Error, ErrorKind, Outcome, Planner, Status, Summary, Violation};
@@ -79,12 +78,8 @@ impl<P: Planner> Default for Findings<P> {
     }
 }
 
-impl<P: Solver> Findings<P> {
-    pub(crate) fn objective(&self) -> Option<Cost> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).objective()
-    }
-
-    pub(crate) fn into_outcome(self, problem: P, engine: Engine) -> Outcome<P> {
+impl<P: Planner> Findings<P> {
+    pub(super) fn into_outcome(self, problem: P, engine: Engine, unit: String) -> Outcome<P> {
         let state = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         let (status, objective) = (state.status(), state.objective());
         // Rounding may leave a real bound a hair above the objective that it proves.
@@ -102,7 +97,7 @@ impl<P: Solver> Findings<P> {
                 status,
                 objective,
                 lower_bound: lower_bound.filter(|_| reason.is_none()),
-                unit: problem.unit().into(),
+                unit,
                 bound_by: conflict_by.or(bound_by),
                 reason,
                 seconds: 0.0,
@@ -209,8 +204,8 @@ impl<'a, P: Planner> Run<'a, P> {
     }
 
     /// Claims that no plan in the whole space costs less, and says whether that is news.
-    pub(crate) fn raise_bound(&self, bound: impl Into<Cost>, evidence: impl Into<Evidence>) -> bool {
-        let (bound, by) = (bound.into(), evidence.into().bound_by());
+    pub(crate) fn raise_bound(&self, bound: impl Into<Cost>, evidence: Evidence) -> bool {
+        let (bound, by) = (bound.into(), evidence.bound_by());
         let mut state = self.state();
         let is_news = bound.as_f64().is_finite() && state.bound().is_none_or(|(known, _)| bound > known);
         if is_news {
@@ -222,7 +217,7 @@ impl<'a, P: Planner> Run<'a, P> {
     }
 
     /// Claims that the whole space holds nothing better than the best plan, or, with none, nothing.
-    pub(crate) fn prove_optimal(&self, evidence: impl Into<Evidence>) {
+    pub(crate) fn prove_optimal(&self, evidence: Evidence) {
         match self.objective() {
             Some(_) if self.is_settled() => {}
             Some(objective) => _ = self.raise_bound(objective, evidence),
@@ -231,9 +226,9 @@ impl<'a, P: Planner> Run<'a, P> {
     }
 
     /// Claims that no plan exists. The first reason given stands.
-    pub(crate) fn prove_infeasible(&self, reason: impl ToString, evidence: impl Into<Evidence>) {
+    pub(crate) fn prove_infeasible(&self, reason: impl ToString, evidence: Evidence) {
         let mut state = self.state();
-        state.conflict.get_or_insert_with(|| (reason.to_string(), evidence.into().bound_by()));
+        state.conflict.get_or_insert_with(|| (reason.to_string(), evidence.bound_by()));
         self.changed(&mut state);
     }
 

@@ -8,9 +8,9 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::layers::Total;
-use super::planner::{Planner, Solver, assess};
+use super::planner::{Solver, assess};
 use crate::budget::Budget;
-use crate::{BoundBy, Cost, Engine, Options, Status, Summary, Violation, tolerance};
+use crate::{BoundBy, Cost, Engine, Options, Planner, Status, Summary, Violation, tolerance};
 
 /// The summary of a result that passed, or why it failed.
 pub(crate) type Verdict = Result<Summary, Violation>;
