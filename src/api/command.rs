@@ -53,6 +53,11 @@ pub(crate) trait Job: Send + Sync {
 
     fn integer_model(&self, budget: &Budget) -> Result<milp::Model, Error>;
 
+    /// Says how the integer model differs from the problem, where no linear model can be the problem.
+    fn model_note(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Adds what else `compare` shows for this planner to its page, and returns it as JSON fields.
     fn compare_more(&self, _page: &mut Page) -> serde_json::Map<String, serde_json::Value> {
         serde_json::Map::new()

@@ -1,6 +1,5 @@
 //! `tileplan map`.
 
-use std::sync::OnceLock;
 use std::time::Instant;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -176,7 +175,6 @@ impl Command for MapRequest {
             given: given.transpose()?,
             has_lpf_limit: self.lpf_limit.is_some(),
             slack: self.slack,
-            model_note: OnceLock::new(),
             workload,
             problems,
             notes,
@@ -260,8 +258,6 @@ struct MapJob {
     has_lpf_limit: bool,
     slack: Option<f64>,
     notes: Vec<String>,
-    /// What the integer model lacks, once it has been asked for.
-    model_note: OnceLock<&'static str>,
 }
 
 impl MapJob {
@@ -349,10 +345,7 @@ impl Job for MapJob {
         };
         let slack_note = if self.slack.is_none() { self.slack_note(&mapped, engine, budget)? } else { None };
         mapped.summary.notes.splice(0..0, self.notes.iter().cloned());
-        mapped
-            .summary
-            .notes
-            .extend(slack_note.into_iter().chain(self.model_note.get().map(|&note| note.into())));
+        mapped.summary.notes.extend(slack_note);
         if self.has_lpf_limit && engine == Engine::Auto {
             mapped.summary.notes.push(
                 "--lpf-limit applies only to --engine loma; the other engines take all prime factors".into(),
@@ -367,14 +360,15 @@ impl Job for MapJob {
         }))
     }
 
+    fn model_note(&self) -> Option<&'static str> {
+        self.problems.iter().find_map(|(_, problem)| map::model_note(problem))
+    }
+
     fn integer_model(&self, budget: &Budget) -> Result<milp::Model, Error> {
         let mut problems = self.problems.clone();
         if let Some(percent) = self.slack {
             let fastest = self.solve(Engine::Search, &budget.part(FASTEST_SHARE))?;
             problems = slack::problems(&fastest, percent).unwrap_or(problems);
-        }
-        if let Some(note) = problems.iter().find_map(|(_, problem)| map::model_note(problem)) {
-            self.model_note.get_or_init(|| note);
         }
         map::repeated_network_model(&problems, &self.repeats(), budget)
     }

@@ -75,6 +75,11 @@ impl Prepared {
         Ok(text)
     }
 
+    /// Says how [`Self::integer_model`] differs from the problem, where no linear model can be the problem.
+    pub fn model_note(&self) -> Option<&'static str> {
+        self.job.model_note()
+    }
+
     /// Writes [`Self::integer_model`] to an `.lp` or `.mps` file, whole or not at all.
     ///
     /// # Errors

@@ -89,5 +89,12 @@ fn check_files(request: &Request, files: &[(Format, PathBuf)], flags: &OutputFla
 }
 
 fn write_model(prepared: &Prepared, flags: &OutputFlags, options: &Options) -> Result<(), Error> {
-    flags.write_model.iter().try_for_each(|path| prepared.save_integer_model(path, options))
+    let Some(path) = &flags.write_model else {
+        return Ok(());
+    };
+    prepared.save_integer_model(path, options)?;
+    if let Some(note) = prepared.model_note() {
+        output::tell(format_args!("note: {note}"));
+    }
+    Ok(())
 }
