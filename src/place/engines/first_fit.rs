@@ -5,7 +5,7 @@
 
 use crate::budget::Budget;
 use crate::place::model::instance::{Instance, Packing};
-use crate::place::model::profile::{Profile, for_each_cover, for_each_straddler};
+use crate::place::model::profile::{for_each_cover, for_each_straddler};
 
 /// Items between two looks at the clock. Smaller inputs are placed in full whatever the time limit.
 pub(super) const CLOCK_STRIDE: usize = 4096;
@@ -113,7 +113,7 @@ impl<'a> FirstFit<'a> {
     }
 
     /// Places the pinned items, and then the others in `order`, each no lower than `from` says.
-    /// `None` once a top passes `most`. If time runs out, the rest are stacked on top.
+    /// `None` once a top passes `most`, or time runs out.
     pub(super) fn pack_from(
         &mut self,
         order: &[usize],
@@ -123,42 +123,29 @@ impl<'a> FirstFit<'a> {
     ) -> Option<Packing> {
         let instance = self.instance;
         self.clear();
-        let mut offsets: Vec<Option<u64>> = instance.items.iter().map(|item| item.pin).collect();
-        for (index, pin) in offsets.iter().enumerate() {
-            pin.inspect(|&pin| self.occupy(index, pin));
+        let mut offsets = vec![0; instance.len()];
+        for (index, item) in instance.items.iter().enumerate() {
+            if let Some(pin) = item.pin {
+                self.occupy(index, pin);
+                offsets[index] = pin;
+            }
         }
         let free = order.iter().filter(|&&index| instance.items[index].pin.is_none());
         for (turn, &index) in (1..).zip(free) {
             if turn % CLOCK_STRIDE == 0 && budget.is_out_of_time() {
-                break;
+                return None;
             }
             let offset = self.lowest(index, from(index));
             if offset + instance.items[index].size > most {
                 return None;
             }
             self.occupy(index, offset);
-            offsets[index] = Some(offset);
+            offsets[index] = offset;
         }
-        Some(stack_rest(instance, offsets, order)).filter(|packing| packing.peak <= most)
+        Some(instance.packing(offsets)).filter(|packing| packing.peak <= most)
     }
 
     pub(super) fn pack(&mut self, order: &[usize], most: u64, budget: &Budget) -> Option<Packing> {
         self.pack_from(order, |_| 0, most, budget)
     }
-}
-
-/// Puts the items that have no offset, in `order`, on top of all that they meet.
-pub(super) fn stack_rest(instance: &Instance, offsets: Vec<Option<u64>>, order: &[usize]) -> Packing {
-    if offsets.iter().all(Option::is_some) {
-        return instance.packing(offsets.into_iter().flatten().collect());
-    }
-    let mut tops = Profile::flat(instance.section_count());
-    let mut stacked = vec![0; instance.len()];
-    let placed = (0..instance.len()).filter(|&index| offsets[index].is_some());
-    for index in placed.chain(order.iter().copied().filter(|&index| offsets[index].is_none())) {
-        let item = &instance.items[index];
-        stacked[index] = offsets[index].unwrap_or_else(|| item.aligned(tops.highest(item.sections())));
-        tops.raise(item.sections(), stacked[index] + item.size);
-    }
-    instance.packing(stacked)
 }

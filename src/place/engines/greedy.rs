@@ -31,11 +31,10 @@ pub(super) enum Rule {
     Skyline(Order),
 }
 
-/// The quickest and the most often best come first.
-pub(super) const RULES: [(&str, Rule); 11] = [
-    ("skyline-life", Rule::Skyline(Order::Life)),
-    ("fit-size", Rule::FirstFit(Order::Size)),
+/// What follows the [`quickest`] plan. The quicker and the more often best come first.
+pub(super) const RULES: [(&str, Rule); 10] = [
     ("skyline-area", Rule::Skyline(Order::Area)),
+    ("fit-size", Rule::FirstFit(Order::Size)),
     ("fit-size-life", Rule::FirstFit(Order::SizeThenLife)),
     ("fit-neighbours-size", Rule::FirstFit(Order::NeighboursTimesSize)),
     ("fit-area", Rule::FirstFit(Order::Area)),
@@ -96,19 +95,23 @@ impl Order {
 }
 
 impl Rule {
-    /// If time runs out, the rest are stacked on top.
+    /// If time runs out, the [`quickest`] plan.
     pub(super) fn first_fit(order: Order, instance: &Instance, budget: &Budget) -> Packing {
-        Self::FirstFit(order).pack(instance, u64::MAX, budget).expect("there is no limit on the peak")
+        Self::FirstFit(order).pack(instance, u64::MAX, budget).unwrap_or_else(|| quickest(instance))
     }
 
-    /// `None` if the peak would pass `most`, or the rule does not apply.
-    pub(super) fn pack(self, instance: &Instance, most: u64, budget: &Budget) -> Option<Packing> {
+    /// `None` if the peak would pass `most`, or time runs out.
+    fn pack(self, instance: &Instance, most: u64, budget: &Budget) -> Option<Packing> {
         match self {
             Self::FirstFit(order) => FirstFit::new(instance).pack(&order.of(instance), most, budget),
-            Self::Skyline(_) if instance.has_pins() => None,
-            Self::Skyline(order) => skyline::pack(instance, &order.of(instance), most, budget),
+            Self::Skyline(order) => skyline::pack(instance, &order.of(instance), most, || !budget.is_out_of_time()),
         }
     }
+}
+
+/// The plan that is due whatever the time limit. It takes about as long as reading the buffers does.
+fn quickest(instance: &Instance) -> Packing {
+    skyline::pack(instance, &Order::Life.of(instance), u64::MAX, || true).expect("nothing limits it")
 }
 
 impl Problem {
@@ -122,7 +125,7 @@ impl Problem {
 /// First fit in the order of these offsets. If they are valid, it puts no item higher.
 pub(super) fn following(instance: &Instance, offsets: &[u64], budget: &Budget) -> Packing {
     let order = sorted_by(instance, |index, _| Reverse(offsets[index]));
-    FirstFit::new(instance).pack(&order, u64::MAX, budget).expect("there is no limit on the peak")
+    FirstFit::new(instance).pack(&order, u64::MAX, budget).unwrap_or_else(|| quickest(instance))
 }
 
 /// [`following`], and then the same upside down for as long as that gains.
@@ -157,21 +160,27 @@ fn from_hints(instance: &Instance, buffers: &[Buffer], budget: &Budget) -> Vec<P
 pub(super) fn best(instance: &Instance, buffers: &[Buffer], goal: u64, budget: &Budget) -> Packing {
     /// Under this many items a thread costs more than a rule.
     const LEAST_FOR_THREADS: usize = 2000;
-    let keep_lower = |best: Option<Packing>, other: Packing| match best {
-        Some(best) if best.peak <= other.peak.max(goal) => Some(best),
-        _ => Some(other),
+    /// Rules run side by side only while they hold this many items in all, which bounds their memory.
+    const MOST_ITEMS_AT_ONCE: usize = 1_000_000;
+    let hinted = from_hints(instance, buffers, budget);
+    let mut best = match hinted.iter().find(|packing| packing.peak <= goal) {
+        Some(packing) => return packing.clone(),
+        None => hinted.into_iter().chain([quickest(instance)]).min_by_key(|packing| packing.peak).expect("one plan"),
     };
-    let mut best = from_hints(instance, buffers, budget).into_iter().fold(None, keep_lower);
     let is_large = instance.len() >= LEAST_FOR_THREADS;
-    let rules: Vec<Rule> =
-        RULES.iter().filter(|(name, _)| budget.is_on(name)).map(|&(_, rule)| rule).collect();
-    for rules in rules.chunks(if is_large { budget.threads() } else { 1 }) {
-        if best.as_ref().is_some_and(|best| best.peak <= goal || (is_large && budget.is_out_of_time())) {
+    let at_once = if is_large { (MOST_ITEMS_AT_ONCE / instance.len()).clamp(1, budget.threads()) } else { 1 };
+    let rules: Vec<Rule> = RULES.iter().filter(|(name, _)| budget.is_on(name)).map(|&(_, rule)| rule).collect();
+    for rules in rules.chunks(at_once) {
+        if best.peak <= goal || (is_large && budget.is_out_of_time()) {
             break;
         }
-        let most = best.as_ref().map_or(u64::MAX, |best| best.peak - 1);
+        let most = best.peak - 1;
         let packings = budget.parallel(rules.len(), |rule, budget| rules[rule].pack(instance, most, budget));
-        best = packings.into_iter().flatten().fold(best, keep_lower);
+        for packing in packings.into_iter().flatten() {
+            if packing.peak < best.peak && best.peak > goal {
+                best = packing;
+            }
+        }
     }
-    best.unwrap_or_else(|| Rule::first_fit(Order::Size, instance, budget))
+    best
 }

@@ -17,3 +17,4 @@ mod steps;
 pub(super) mod swap;
 pub(super) mod switches;
 mod valley;
+mod waiting;

@@ -76,7 +76,7 @@ impl Strategy for Reweigh {
             let order = self.order(instance);
             let packing = match instance.has_pins() || instance.pieces().len() > instance.len() {
                 true => FirstFit::new(instance).pack(&order, u64::MAX, budget),
-                false => skyline::pack(instance, &order, u64::MAX, budget),
+                false => skyline::pack(instance, &order, u64::MAX, || !budget.is_out_of_time()),
             }?;
             budget.spend(1 + instance.len() as u64 / 2);
             if budget.is_out_of_time() {
