@@ -186,17 +186,19 @@ fn a_large_plan_with_sums_near_64_bits_improves_repeatably() {
 }
 
 #[test]
-fn every_engine_has_a_plan_without_time_or_work() {
-    let problem = Problem::new(level_load(&mut rng(4), 20_000, 100_000));
-    for engine in Problem::engines() {
+fn every_engine_has_a_low_plan_without_time_or_work() {
+    let mut rng = rng(4);
+    let buffer = |id: i64| Buffer::new(id, id..id + rng.random_range(1..100), rng.random_range(1..1 << 20));
+    let free: Vec<Buffer> = (0..20_000).map(buffer).collect();
+    let mut pinned = free.clone();
+    pinned[10_000].offset = Some(100);
+    for (buffers, engine) in itertools::iproduct!([free, pinned], Problem::engines()) {
         for options in
             [options(engine).with_work_limit(0), options(engine).with_time_limit(Default::default())]
         {
-            assert_eq!(
-                place::solve(problem.clone(), &options).unwrap().summary.status,
-                Status::Feasible,
-                "{engine}"
-            );
+            let outcome = place::solve(Problem::new(buffers.clone()), &options).unwrap();
+            let (Some(peak), Some(bound)) = figures(&outcome) else { panic!("{engine}: no plan") };
+            assert!(peak < bound + bound / 3, "{engine}: {peak} for a bound of {bound}");
         }
     }
 }

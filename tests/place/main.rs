@@ -12,3 +12,4 @@ mod pools;
 mod proofs;
 mod random;
 mod reference;
+mod switches;

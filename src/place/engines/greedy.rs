@@ -1,14 +1,12 @@
 //! Plans without search: first fit and the skyline rule, in several orders. No one order wins.
 
 use std::cmp::Reverse;
-use std::time::Duration;
 
-use crate::Options;
 use crate::budget::Budget;
 use crate::place::engines::first_fit::FirstFit;
 use crate::place::engines::skyline;
 use crate::place::model::instance::{Instance, Item, Packing};
-use crate::place::problem::{Buffer, Problem};
+use crate::place::problem::Buffer;
 
 /// What goes first. Every key falls, and ties go to the later row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,17 +30,14 @@ pub(super) enum Rule {
 }
 
 /// What follows the [`quickest`] plan. The quicker and the more often best come first.
-pub(super) const RULES: [(&str, Rule); 10] = [
+pub(super) const RULES: [(&str, Rule); 6] = [
     ("skyline-area", Rule::Skyline(Order::Area)),
     ("fit-size", Rule::FirstFit(Order::Size)),
+    ("skyline-neighbours", Rule::Skyline(Order::Neighbours)),
     ("fit-size-life", Rule::FirstFit(Order::SizeThenLife)),
     ("fit-neighbours-size", Rule::FirstFit(Order::NeighboursTimesSize)),
-    ("fit-area", Rule::FirstFit(Order::Area)),
-    ("skyline-neighbours", Rule::Skyline(Order::Neighbours)),
-    ("fit-neighbours", Rule::FirstFit(Order::Neighbours)),
-    ("fit-life", Rule::FirstFit(Order::Life)),
+    // It is exact where all sizes are equal.
     ("fit-earliest", Rule::FirstFit(Order::Earliest)),
-    ("fit-urgency", Rule::FirstFit(Order::Urgency)),
 ];
 
 fn sorted_by<K: Ord>(instance: &Instance, key: impl Fn(usize, &Item) -> K) -> Vec<usize> {
@@ -104,22 +99,16 @@ impl Rule {
     fn pack(self, instance: &Instance, most: u64, budget: &Budget) -> Option<Packing> {
         match self {
             Self::FirstFit(order) => FirstFit::new(instance).pack(&order.of(instance), most, budget),
-            Self::Skyline(order) => skyline::pack(instance, &order.of(instance), most, || !budget.is_out_of_time()),
+            Self::Skyline(order) => {
+                skyline::pack(instance, &order.of(instance), most, || !budget.is_out_of_time())
+            }
         }
     }
 }
 
 /// The plan that is due whatever the time limit. It takes about as long as reading the buffers does.
-fn quickest(instance: &Instance) -> Packing {
+pub(super) fn quickest(instance: &Instance) -> Packing {
     skyline::pack(instance, &Order::Life.of(instance), u64::MAX, || true).expect("nothing limits it")
-}
-
-impl Problem {
-    /// The peak of TensorFlow Lite Micro's planner, for a valid problem.
-    pub(crate) fn peak_of_greedy_by_size(&self) -> u64 {
-        let unhurried = Budget::new(&Options::default().with_time_limit(Duration::MAX));
-        Rule::first_fit(Order::Size, &Instance::of_all(&self.buffers), &unhurried).peak
-    }
 }
 
 /// First fit in the order of these offsets. If they are valid, it puts no item higher.
@@ -158,18 +147,30 @@ fn from_hints(instance: &Instance, buffers: &[Buffer], budget: &Budget) -> Vec<P
 /// The best of the rules, or the first that reaches `goal`. Given time, it is never above greedy by
 /// size unless it is within `goal`.
 pub(super) fn best(instance: &Instance, buffers: &[Buffer], goal: u64, budget: &Budget) -> Packing {
+    improved(instance, first(instance, buffers, goal, budget), goal, budget)
+}
+
+/// A plan from the hints if that reaches `goal`, or else the lowest of those and the [`quickest`].
+pub(super) fn first(instance: &Instance, buffers: &[Buffer], goal: u64, budget: &Budget) -> Packing {
+    let mut hinted = from_hints(instance, buffers, budget);
+    if let Some(position) = hinted.iter().position(|packing| packing.peak <= goal) {
+        return hinted.swap_remove(position);
+    }
+    let quickest = quickest(instance);
+    let lowest = hinted.into_iter().min_by_key(|packing| packing.peak);
+    lowest.filter(|packing| packing.peak <= quickest.peak).unwrap_or(quickest)
+}
+
+/// Tries the [`RULES`] until one reaches `goal`.
+pub(super) fn improved(instance: &Instance, mut best: Packing, goal: u64, budget: &Budget) -> Packing {
     /// Under this many items a thread costs more than a rule.
     const LEAST_FOR_THREADS: usize = 2000;
     /// Rules run side by side only while they hold this many items in all, which bounds their memory.
     const MOST_ITEMS_AT_ONCE: usize = 1_000_000;
-    let hinted = from_hints(instance, buffers, budget);
-    let mut best = match hinted.iter().find(|packing| packing.peak <= goal) {
-        Some(packing) => return packing.clone(),
-        None => hinted.into_iter().chain([quickest(instance)]).min_by_key(|packing| packing.peak).expect("one plan"),
-    };
     let is_large = instance.len() >= LEAST_FOR_THREADS;
     let at_once = if is_large { (MOST_ITEMS_AT_ONCE / instance.len()).clamp(1, budget.threads()) } else { 1 };
-    let rules: Vec<Rule> = RULES.iter().filter(|(name, _)| budget.is_on(name)).map(|&(_, rule)| rule).collect();
+    let rules: Vec<Rule> =
+        RULES.iter().filter(|(name, _)| budget.is_on(name)).map(|&(_, rule)| rule).collect();
     for rules in rules.chunks(at_once) {
         if best.peak <= goal || (is_large && budget.is_out_of_time()) {
             break;

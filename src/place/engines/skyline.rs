@@ -79,7 +79,12 @@ impl Skyline {
 }
 
 /// `None` once a top passes `most`, or `goes_on` says no.
-pub(super) fn pack(instance: &Instance, order: &[usize], most: u64, goes_on: impl Fn() -> bool) -> Option<Packing> {
+pub(super) fn pack(
+    instance: &Instance,
+    order: &[usize],
+    most: u64,
+    goes_on: impl Fn() -> bool,
+) -> Option<Packing> {
     let mut offsets: Vec<u64> = instance.items.iter().map(|item| item.pin.unwrap_or(0)).collect();
     if offsets.is_empty() {
         return Some(instance.packing(offsets));

@@ -55,7 +55,8 @@ impl Waiting {
         for (index, item) in free() {
             let leaf = next[item.first as usize];
             next[item.first as usize] += 1;
-            leaves[leaf as usize] = Node { rank: ranks[index as usize], leaf, end: item.end, least_end: item.end };
+            leaves[leaf as usize] =
+                Node { rank: ranks[index as usize], leaf, end: item.end, least_end: item.end };
             items[leaf as usize] = index;
         }
         let mut levels = vec![leaves];
@@ -74,7 +75,8 @@ impl Waiting {
 
     /// Removes and returns the first item of the order that lies within these sections.
     pub(super) fn take(&mut self, sections: Range<usize>) -> Option<usize> {
-        let (mut from, mut until) = (self.starts[sections.start] as usize, self.starts[sections.end] as usize);
+        let (mut from, mut until) =
+            (self.starts[sections.start] as usize, self.starts[sections.end] as usize);
         let (end, mut best) = (sections.end as u32, Node::EMPTY);
         // Items that start early are the likeliest to fit, so the nodes on the right come last.
         let mut on_the_right = [(0, 0); usize::BITS as usize / 4];

@@ -84,10 +84,15 @@ impl Chains {
 
     pub(crate) fn of(instance: &Instance, packing: &Packing) -> Self {
         let mut chains = Self::empty(instance);
-        chains.order.extend(packing.offsets.iter().copied().zip(0..));
-        chains.order.sort_unstable();
-        chains.measure();
+        chains.start_from(packing.offsets.iter().copied().zip(0..));
         chains
+    }
+
+    /// Places only these links, in the order of their offsets.
+    pub(crate) fn start_from(&mut self, offsets: impl Iterator<Item = (u64, LinkId)>) {
+        self.order = offsets.collect();
+        self.order.sort_unstable();
+        self.measure();
     }
 
     pub(crate) fn peak(&self) -> u64 {

@@ -237,9 +237,8 @@ impl Annealer {
 
 #[cfg(test)]
 mod tests {
-    use super::Pool;
     use super::*;
-    use crate::place::problem::{Buffer, Problem};
+    use crate::place::problem::{Buffer, Pool, Problem};
     use crate::{Options, Planner};
 
     #[test]

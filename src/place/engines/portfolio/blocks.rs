@@ -2,10 +2,11 @@
 //!
 //! A block has the same loads as its buffers, so the max load stays, and a plan for the blocks is a
 //! plan for the buffers. A join may lose the best plan, so those least likely to be chance go first.
-//! The joins are the two smallest tilings: two columns side by side, and four around a fifth.
+//! Each join is of two columns of equal height, one of which starts where the other ends.
 
 use std::collections::BinaryHeap;
 
+use itertools::Itertools;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
@@ -16,9 +17,8 @@ use crate::place::problem::Buffer;
 /// An edge between sections where more blocks end or start is left alone: too much would match by chance.
 const MOST_AT_EDGE: usize = 40;
 /// Scores are about the logarithm of the odds that a join is no chance.
-const SETTLES_EDGE: f32 = 12.0;
-const IS_PINWHEEL: f32 = 20.0;
-pub(crate) const PINWHEELS: &str = "pinwheels";
+/// This is added where every column that ends at the edge has exactly one match.
+const ALL_PAIR_UP: f32 = 12.0;
 const LEAST_SCORES: [f32; 3] = [f32::MIN, -2.0, 1.0];
 
 struct Block {
@@ -40,10 +40,11 @@ struct Column {
     is_whole: bool,
 }
 
-/// Columns that tile a rectangle, each with its offset.
+/// Two columns of equal size that meet at an edge.
 struct Join {
     score: f32,
-    columns: Vec<(Column, u64)>,
+    before: Column,
+    after: Column,
 }
 
 /// The items of an instance come first, and each block after its parts.
@@ -52,7 +53,6 @@ pub(super) struct Blocks {
     item_count: usize,
     /// For each column that leaves out a block with the same sections.
     partial_penalty: f32,
-    pinwheels: bool,
     /// For each edge between sections, the unjoined blocks that end and that start there.
     ending: Vec<Vec<usize>>,
     starting: Vec<Vec<usize>>,
@@ -65,14 +65,8 @@ impl Blocks {
         let partial_penalty = if attempt == 0 { 2.0 } else { 0.5 + 3.0 * rng.random::<f32>() };
         let edges = instance.section_count() + 1;
         let (ending, starting) = (vec![Vec::new(); edges], vec![Vec::new(); edges]);
-        let mut blocks = Self {
-            blocks: Vec::new(),
-            item_count: instance.len(),
-            partial_penalty,
-            pinwheels: budget.is_on(PINWHEELS),
-            ending,
-            starting,
-        };
+        let mut blocks =
+            Self { blocks: Vec::new(), item_count: instance.len(), partial_penalty, ending, starting };
         for item in &instance.items {
             blocks.add(item.first as usize, item.end as usize, item.size);
         }
@@ -101,27 +95,19 @@ impl Blocks {
     }
 
     /// Returns the edges whose joins may have changed.
-    fn apply(&mut self, join: &Join) -> Vec<usize> {
-        let (parent, mut size, mut edges) = (self.blocks.len(), 0, Vec::new());
-        for (column, mut offset) in join.columns.iter().map(|(column, offset)| (column, *offset)) {
+    fn apply(&mut self, Join { before, after, .. }: &Join) -> Vec<usize> {
+        let parent = self.blocks.len();
+        for column in [before, after] {
+            let mut offset = 0;
             for &block in &column.blocks {
                 self.blocks[block].parent = Some((parent, offset));
                 offset += self.blocks[block].size;
             }
             self.starting[column.first].retain(|block| !column.blocks.contains(block));
             self.ending[column.end].retain(|block| !column.blocks.contains(block));
-            size = size.max(offset);
-            edges.extend([column.first, column.end]);
         }
-        edges.sort_unstable();
-        self.add(edges[0], edges[edges.len() - 1], size);
-        let ending =
-            edges.iter().map(|&edge| &self.ending[edge]).filter(|ending| ending.len() <= MOST_AT_EDGE);
-        let earlier: Vec<usize> = ending.flatten().map(|&block| self.blocks[block].first).collect();
-        edges.extend(earlier);
-        edges.sort_unstable();
-        edges.dedup();
-        edges
+        self.add(before.first, after.end, before.size);
+        vec![before.first, before.end, after.end]
     }
 
     /// Of each set of blocks with the same sections: all, each alone, and all but each.
@@ -147,64 +133,26 @@ impl Blocks {
         columns
     }
 
-    /// Two columns that meet at this edge, or a pinwheel whose hub starts at it.
+    /// The join at this edge that is least likely to be chance: of large columns, among few others.
     fn best_join(&self, edge: usize) -> Option<Join> {
-        if self.ending[edge].is_empty() {
-            return None;
-        }
         let (left, right) = (self.columns(&self.ending[edge]), self.columns(&self.starting[edge]));
-        let mut best: Option<Join> = None;
-        let mut consider = |odds: f32, columns: &[(&Column, u64)]| {
-            let score = odds
-                - self.partial_penalty * columns.iter().filter(|column| !column.0.is_whole).count() as f32;
-            if best.as_ref().is_none_or(|best| score > best.score) {
-                best = Some(Join {
-                    score,
-                    columns: columns.iter().map(|&(column, at)| (column.clone(), at)).collect(),
-                });
-            }
-        };
-        let whole_sizes = |columns: &[Column]| {
-            let mut sizes: Vec<u64> =
-                columns.iter().filter(|column| column.is_whole).map(|column| column.size).collect();
-            sizes.sort_unstable();
-            sizes
+        let whole_sizes = |columns: &[Column]| -> Vec<u64> {
+            columns.iter().filter(|column| column.is_whole).map(|column| column.size).sorted().collect()
         };
         let (left_sizes, right_sizes) = (whole_sizes(&left), whole_sizes(&right));
         let all_pair_up = left_sizes == right_sizes && left_sizes.is_sorted_by(|one, other| one < other);
         let chances = ((left_sizes.len() * right_sizes.len()) as f32).ln();
+        let mut best: Option<Join> = None;
         for before in &left {
             for after in right.iter().filter(|after| after.size == before.size) {
-                let settles = all_pair_up && before.is_whole && after.is_whole;
-                let odds = (before.size as f32).ln() - chances + if settles { SETTLES_EDGE } else { 0.0 };
-                consider(odds, &[(before, 0), (after, 0)]);
-            }
-            if !self.pinwheels {
-                continue;
-            }
-            let splits = right.iter().flat_map(|hub| right.iter().map(move |above| (hub, above)));
-            for (hub, above) in
-                splits.filter(|(hub, above)| hub.end < above.end && hub.size + above.size == before.size)
-            {
-                let (ending, starting) =
-                    (self.columns(&self.ending[hub.end]), self.columns(&self.starting[hub.end]));
-                for below in ending.iter().filter(|below| below.first == before.first) {
-                    for after in starting
-                        .iter()
-                        .filter(|after| after.end == above.end && after.size == below.size + hub.size)
-                    {
-                        let odds = (before.size as f32 * after.size as f32).ln() + IS_PINWHEEL;
-                        consider(
-                            odds,
-                            &[
-                                (below, 0),
-                                (after, 0),
-                                (before, below.size),
-                                (hub, below.size),
-                                (above, after.size),
-                            ],
-                        );
-                    }
+                let partial_columns = u8::from(!before.is_whole) + u8::from(!after.is_whole);
+                let mut score = (before.size as f32).ln() - chances;
+                score -= self.partial_penalty * f32::from(partial_columns);
+                if all_pair_up && partial_columns == 0 {
+                    score += ALL_PAIR_UP;
+                }
+                if best.as_ref().is_none_or(|best| score > best.score) {
+                    best = Some(Join { score, before: before.clone(), after: after.clone() });
                 }
             }
         }

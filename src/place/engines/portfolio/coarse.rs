@@ -16,8 +16,9 @@ use crate::place::engines::valley::space::Space;
 use crate::place::engines::valley::tree::Search;
 
 /// The work of a search at the goal, for each block.
-const PROBE_WORK_PER_BLOCK: u64 = 40;
-/// Over more blocks than this share of the buffers, the probe of the whole does as well.
+const PROBE_WORK_PER_BLOCK: u64 = 100;
+/// Such a search seldom ends among many blocks, unless the joins have left at most this share of the buffers.
+const MOST_PROBED_BLOCKS: usize = 500;
 const MOST_PROBED_SHARE: f64 = 0.5;
 
 /// In backtracks. Later dives are slower and tighter.
@@ -63,7 +64,8 @@ impl Strategy for Coarse {
                     return Some(Finding::Done);
                 };
                 self.attempts += 1;
-                let is_probed = instance.len() as f64 <= MOST_PROBED_SHARE * task.instance.len() as f64;
+                let is_probed = instance.len() <= MOST_PROBED_BLOCKS
+                    || instance.len() as f64 <= MOST_PROBED_SHARE * task.instance.len() as f64;
                 self.current =
                     Some(Attempt { blocks, space: space.clone(), is_probed, dives: 0, dive: None });
                 if !is_probed {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::repack::{self, Repack};
 use super::strategy::{Finding, Strategy, Task};
 use super::table::{Context, Entry, STRATEGIES};
 use crate::Error;
@@ -12,8 +13,8 @@ use crate::driver::run::Run;
 use crate::place::engines::arena::{self, Arena};
 use crate::place::engines::greedy;
 use crate::place::engines::valley::space::Space;
-use crate::place::model::instance::Instance;
-use crate::place::problem::Problem;
+use crate::place::model::instance::{Instance, Packing};
+use crate::place::problem::{Buffer, Problem};
 
 /// Turns start short, so that easy problems end soon, and grow to about 50 ms.
 const FIRST_TURN_WORK: u64 = 4000;
@@ -22,6 +23,7 @@ const LONGEST_TURN_WORK: u64 = 32_000;
 const FINDING_DISCOUNT: u64 = 4;
 /// Each copy of a strategy holds a search of its own.
 const MOST_COPIES: usize = 8;
+const LEAST_ITEMS_OF_HUGE: usize = 100_000;
 /// The portfolios of other components are dropped beyond this many.
 const MOST_PORTFOLIOS: usize = 16;
 
@@ -49,7 +51,7 @@ pub(crate) fn run_search(run: &Run<Problem>) -> Result<(), Error> {
 
 fn solve(run: &Run<Problem>, is_wanted: fn(&Entry) -> bool) -> Result<(), Error> {
     let buffers = &run.problem().buffers;
-    let start = |component: &Instance, goal, budget: &Budget| greedy::best(component, buffers, goal, budget);
+    let start = |component: &Instance, goal, budget: &Budget| first_plan(component, buffers, goal, budget);
     arena::solve(run, start, |arena| {
         let mut portfolios = BTreeMap::new();
         while !arena.budget().is_spent()
@@ -68,6 +70,17 @@ fn solve(run: &Run<Problem>, is_wanted: fn(&Entry) -> bool) -> Result<(), Error>
         }
         Ok(())
     })
+}
+
+/// The best of the greedy rules. Where each of them takes seconds, the first one's plan is repacked
+/// before the others have their turn.
+fn first_plan(instance: &Instance, buffers: &[Buffer], goal: u64, budget: &Budget) -> Packing {
+    let mut best = greedy::first(instance, buffers, goal, budget);
+    if instance.len() >= LEAST_ITEMS_OF_HUGE && budget.is_on(repack::NAME) {
+        let task = Task { instance, best: &best, goal };
+        best = Repack::new(instance, budget.rng(0)).lowered(&task, &budget.part(0.5));
+    }
+    greedy::improved(instance, best, goal, budget)
 }
 
 impl Portfolio {

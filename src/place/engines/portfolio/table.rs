@@ -8,6 +8,7 @@ use super::coarse::Coarse;
 use super::cores::Windows;
 use super::descent::{Descent, Probe};
 use super::insertion::Insertion;
+use super::repack::{self, Repack};
 use super::repair::Repair;
 use super::reweigh::Reweigh;
 use super::strategy::Strategy;
@@ -72,35 +73,42 @@ pub(super) const STRATEGIES: &[Entry] = &[
         name: "probe",
         is_exact: true,
         is_copied: true,
-        cost_per_work: |_| 2,
+        cost_per_work: |context| if context.is_large() { 4 } else { 2 },
         build: |context, rng| Some(boxed(Probe::new(context.space.clone()?, rng))),
     },
     Entry {
         name: "descent",
         is_exact: true,
         is_copied: true,
-        cost_per_work: |context| context.minimising_cost(if context.is_large() { 6 } else { 2 }),
+        cost_per_work: |context| context.minimising_cost(if context.is_large() { 16 } else { 4 }),
         build: |context, rng| Some(boxed(Descent::new(context.space.clone()?, rng))),
     },
     Entry {
         name: "blocks",
         is_exact: false,
         is_copied: true,
-        cost_per_work: |context| if context.is_large() { 1 } else { 4 },
+        cost_per_work: |context| if context.is_large() { 2 } else { 1 },
         build: |context, rng| context.space.is_some().then(|| boxed(Coarse::new(rng))),
     },
     Entry {
         name: "reweigh",
         is_exact: false,
         is_copied: true,
-        cost_per_work: |context| context.minimising_cost(if context.space.is_some() { 12 } else { 6 }),
+        cost_per_work: |context| context.minimising_cost(if context.space.is_some() { 16 } else { 6 }),
         build: |_, rng| Some(boxed(Reweigh::new(rng))),
+    },
+    Entry {
+        name: repack::NAME,
+        is_exact: false,
+        is_copied: false,
+        cost_per_work: |_| 12,
+        build: |context, rng| context.is_large().then(|| boxed(Repack::new(context.instance, rng))),
     },
     Entry {
         name: "repair",
         is_exact: false,
         is_copied: false,
-        cost_per_work: |_| 3,
+        cost_per_work: |_| 12,
         build: |context, rng| context.suits_sliding().then(|| boxed(Repair::new(rng))),
     },
     Entry {
@@ -117,7 +125,7 @@ pub(super) const STRATEGIES: &[Entry] = &[
         name: "windows",
         is_exact: false,
         is_copied: false,
-        cost_per_work: |_| 12,
+        cost_per_work: |_| 20,
         build: |_, _| Some(boxed(Windows::default())),
     },
 ];

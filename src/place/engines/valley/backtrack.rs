@@ -39,7 +39,9 @@ impl Search {
             if frame.branch == frame.candidates.end {
                 self.gather(&frame);
                 self.require_supports(frame.section, support);
-            } else if !self.dominates_siblings(&frame) {
+            } else {
+                let item = self.space.slabs[self.candidates[frame.branch] as usize].item;
+                self.conflict.add(Literal { item, least: self.state.lowest[item as usize] });
                 self.reasons.extend(self.conflict.literals());
                 self.conflict.clear();
                 frame.branch += 1;
@@ -61,31 +63,6 @@ impl Search {
         self.candidates.truncate(frame.candidates.start);
         self.reasons.truncate(frame.reasons);
         false
-    }
-
-    /// Adds the tried item to the conflict. If all the others lie within its life, any plan can move
-    /// it down to the floor and lift what was under it, so no other branch can succeed.
-    fn dominates_siblings(&mut self, frame: &Frame) -> bool {
-        let slab = self.space.slabs[self.candidates[frame.branch] as usize];
-        let (domains, floor) = (&self.space.domains, self.state.lowest[slab.item as usize]);
-        self.conflict.add(Literal { item: slab.item, least: floor });
-        let top = self.state.highest[slab.item as usize] + slab.height;
-        let can_be_lifted = |&other: &u32| {
-            let (domain, item) = (&domains[other as usize], &self.space.instance.items[other as usize]);
-            let is_within = slab.first <= item.first && item.end <= slab.end;
-            let has_room = self.state.highest[other as usize] + domain.least_height >= top;
-            is_within
-                && has_room
-                && domain.is_solid
-                && domain.is_clear_of_pins()
-                && slab.height % domain.step == 0
-        };
-        let is_settled = self.space.rules.dominance && self.conflict.items.iter().all(can_be_lifted);
-        if is_settled {
-            self.conflict.lift(|_| floor);
-            self.conflict.is_derived = true;
-        }
-        is_settled
     }
 
     /// Joins the nogoods of all the frame's branches. The twins that were not tried join them too,

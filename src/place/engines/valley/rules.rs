@@ -10,8 +10,6 @@ pub(crate) struct Rules {
     pub(super) backjumping: bool,
     /// Keeps the reason why a node failed.
     pub(super) nogoods: bool,
-    /// Skips the other branches after an item that any plan could move down to the floor.
-    pub(super) dominance: bool,
     /// Places identical items in one order only.
     pub(super) symmetry: bool,
     /// Branches first where sections have failed most.
@@ -21,12 +19,12 @@ pub(crate) struct Rules {
 
 impl Rules {
     /// In the order of the fields.
-    pub(crate) const NAMES: [&str; 7] =
-        ["stacking", "backjumping", "nogoods", "dominance", "symmetry", "failure-weights", "restarts"];
+    pub(crate) const NAMES: [&str; 6] =
+        ["stacking", "backjumping", "nogoods", "symmetry", "failure-weights", "restarts"];
 
     pub(super) fn of(budget: &Budget) -> Self {
-        let [stacking, backjumping, nogoods, dominance, symmetry, failure_weights, restarts] =
+        let [stacking, backjumping, nogoods, symmetry, failure_weights, restarts] =
             Self::NAMES.map(|name| budget.is_on(name));
-        Self { stacking, backjumping, nogoods, dominance, symmetry, failure_weights, restarts }
+        Self { stacking, backjumping, nogoods, symmetry, failure_weights, restarts }
     }
 }

@@ -41,19 +41,11 @@ pub(super) struct Domain {
     pub(super) step: Level,
     pub(super) pin: Option<Level>,
     pub(super) least_height: Level,
-    /// Whether it is free, and one slab from its offset to its top.
-    pub(super) is_solid: bool,
     /// An identical item, which is always placed first.
     pub(super) twin: Option<u32>,
     slabs: Range<u32>,
     /// The offsets at which it would overlap a pinned item, by start.
     forbidden: Vec<Range<Level>>,
-}
-
-impl Domain {
-    pub(super) fn is_clear_of_pins(&self) -> bool {
-        self.forbidden.is_empty()
-    }
 }
 
 pub(crate) struct Space {
@@ -109,7 +101,6 @@ impl Space {
                 step: units(item.alignment).max(1),
                 pin: item.pin.map(units),
                 least_height: slabs[from..].iter().map(|slab| slab.height).min().unwrap_or(0),
-                is_solid,
                 twin: (is_solid && rules.symmetry).then(|| last_of_kind.insert(kind, index)).flatten(),
                 slabs: from as u32..slabs.len() as u32,
                 forbidden: Vec::new(),

@@ -1,0 +1,89 @@
+//! Each pruning rule and strategy against the same run without it, by work.
+
+use rand::RngExt;
+use tileplan::place::{self, Buffer, Gap, Pool, Problem};
+use tileplan::{Engine, Options, Status, Summary};
+
+use crate::common::rng;
+use crate::random::{CORE, buffers, guillotine, level_load, options};
+
+fn summary(problem: &Problem, options: &Options) -> Summary {
+    place::solve(problem.clone(), options).unwrap().summary
+}
+
+/// Asserts that the problems take more work without each rule, and that no claim changes.
+fn assert_work_is_saved(problems: &[Problem], work_limit: u64, rules: &[&str]) {
+    let options = options(Engine::Search).with_work_limit(work_limit);
+    let with: Vec<Summary> = problems.iter().map(|problem| summary(problem, &options)).collect();
+    for &rule in rules {
+        let options = options.clone().without(rule);
+        let without: Vec<Summary> = problems.iter().map(|problem| summary(problem, &options)).collect();
+        for (one, other) in with.iter().zip(&without) {
+            assert!(one.lower_bound <= other.objective && other.lower_bound <= one.objective, "{rule}");
+        }
+        let [work_with, work_without] =
+            [&with, &without].map(|runs| runs.iter().map(|run| run.work).sum::<u64>());
+        println!("{rule}: {work_with} with, {work_without} without");
+        assert!(
+            work_with < work_without || std::env::var("SHOW").is_ok(),
+            "{rule}: {work_with} with it, {work_without} without"
+        );
+    }
+}
+
+#[test]
+fn the_rules_of_the_valley_search_save_nodes() {
+    let problems: Vec<Problem> =
+        (0..20).map(|seed| Problem::new(level_load(&mut rng(seed), 45, 40))).collect();
+    assert_work_is_saved(&problems, 5000, &["stacking", "backjumping", "nogoods", "failure-weights"]);
+}
+
+#[test]
+fn restarts_save_nodes_where_a_plan_exists() {
+    let problems: Vec<Problem> =
+        (0..12).map(|seed| Problem::new(guillotine(&mut rng(seed), 150, 200))).collect();
+    assert_work_is_saved(&problems, 10_000, &["restarts"]);
+}
+
+#[test]
+fn identical_buffers_are_placed_in_one_order() {
+    let core = CORE.map(|(lower, upper, size)| (lower, upper, 100 * size));
+    assert_work_is_saved(
+        &[Problem::new(buffers(core.into_iter().chain([(1, 4, 1); 5])))],
+        20_000,
+        &["symmetry"],
+    );
+}
+
+#[test]
+fn the_pair_search_saves_nodes_by_testing_sections() {
+    let interlocking = |seed| {
+        let mut buffers = level_load(&mut rng(seed), 14, 40);
+        for buffer in buffers.iter_mut().filter(|buffer| buffer.size > 1).step_by(3) {
+            buffer.gaps.push(Gap::new(buffer.lower..buffer.lower + 1).with_window(1..buffer.size));
+        }
+        Problem::new(buffers)
+    };
+    assert_work_is_saved(&(0..30).map(interlocking).collect::<Vec<_>>(), 5000, &["pair-sections"]);
+}
+
+#[test]
+fn prices_prune_the_choice_of_pools() {
+    let mut rng = rng(0);
+    let buffer =
+        |id| Buffer::new(id, 0..1, rng.random_range(1 << 30..1 << 33)).with_accesses(rng.random_range(2..40));
+    let pools = [Pool::new("fast", 16.0).with_capacity(50 << 30), Pool::new("slow", 1.0)];
+    let problem = Problem::new((0..24).map(buffer)).with_pools(pools);
+    assert_work_is_saved(&[problem], 20_000, &["prices"]);
+}
+
+#[test]
+fn repacking_lowers_the_few_high_places_of_a_long_plan() {
+    let mut rng = rng(1);
+    let buffer = |id: i64| Buffer::new(id, id..id + rng.random_range(1..60), rng.random_range(1..4000));
+    let problem = Problem::new((0..20_000).map(buffer));
+    let others = ["probe", "descent", "blocks", "reweigh", "repair", "insertion", "windows"];
+    let alone = others.into_iter().fold(options(Engine::Auto).with_work_limit(50_000), Options::without);
+    assert_eq!(summary(&problem, &alone).status, Status::Optimal);
+    assert_eq!(summary(&problem, &alone.without("repack")).status, Status::Feasible);
+}
