@@ -8,10 +8,10 @@ import csv
 import json
 import os
 import random
-import re
 import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -95,17 +95,24 @@ def traces(bench: Bench, folder: Path) -> None:
 
 def million(bench: Bench, scratch: Path) -> None:
     rng, path, stored = random.Random(0), scratch / "million.csv", scratch / "million.json"
-    with path.open("w") as file:
-        file.write("id,lower,upper,size\n")
-        for index in range(1_000_000):
-            life = min(int(20 * rng.paretovariate(1.1)), 1_000_000)
-            file.write(f"{index},{index},{index + life},{int(2 ** rng.uniform(6, 20))}\n")
-    run = bench.run("place", path)
-    stored.write_text(run.stdout)
-    result, checked = run.result, measure([bench.binary, "check", stored])
-    row = [excess(result, result["lower_bound"]), result["seconds"], run.wall_seconds, run.peak_mib]
-    header = ["% over bound", "search s", "wall s", "MiB", "`check` passes", "`check` s"]
-    print_table("A million generated buffers, 10 s", header, [[*row, checked.exit_code == 0, checked.wall_seconds]])
+    lifetimes: dict[str, Callable[[], int]] = {
+        "heavy-tailed": lambda: min(int(20 * rng.paretovariate(1.1)), 1_000_000),
+        "exponential": lambda: 1 + int(rng.expovariate(1 / 50)),
+    }
+    rows = []
+    for name, lifetime in lifetimes.items():
+        with path.open("w") as file:
+            file.write("id,lower,upper,size\n")
+            for index in range(1_000_000):
+                file.write(f"{index},{index},{index + lifetime()},{int(2 ** rng.uniform(6, 20))}\n")
+        for limit in (0, 2):
+            run = bench.run("place", path, "--time-limit", limit)
+            stored.write_text(run.stdout)
+            passes = measure([bench.binary, "check", stored]).exit_code == 0
+            over = excess(run.result, run.result["lower_bound"])
+            rows.append([name, limit, over, run.wall_seconds, run.cpu_seconds, run.peak_mib, passes])
+    header = ["lifetimes", "--time-limit", "% over bound", "wall s", "CPU s", "MiB", "`check` passes"]
+    print_table("A million generated buffers", header, rows)
 
 
 def integer_model(bench: Bench, folder: Path, scratch: Path) -> None:
@@ -170,24 +177,6 @@ def families(bench: Bench, scratch: Path) -> None:
     print(f"Proved: {proved} of {len(found)}. Worst excess: {worst:.1f}%.\n")
 
 
-def models(bench: Bench, folder: Path, scratch: Path) -> None:
-    def on_runtime(model: Path) -> tuple[int, str]:
-        run = measure([sys.executable, PEERS, "tflite", model])
-        return int(re.findall(r"Arena allocation head (\d+)", run.stderr)[0]), run.result["outputs"]
-
-    with (folder / "tflite/facts.csv").open() as file:
-        names = [row["model"] for row in csv.DictReader(file)]
-    rows = []
-    for name in names:
-        model, copy = folder / f"tflite/{name}.tflite", scratch / "planned.tflite"
-        result = bench.run("place", model, "--output", copy).result
-        (before, expected), (after, outputs) = on_runtime(model), on_runtime(copy)
-        is_attached = copy.read_bytes() != model.read_bytes()
-        rows.append([name, result["objective"], is_attached, before, after, outputs == expected])
-    header = ["model", "tensors' peak", "plan attached", "arena head before", "after", "same outputs"]
-    print_table("Models on the `tflite-micro` runtime", header, rows)
-
-
 def main() -> None:
     bench = Bench.from_arguments(__doc__)
     with tempfile.TemporaryDirectory() as name:
@@ -199,8 +188,6 @@ def main() -> None:
             integer_model(bench, folder, scratch)
             pool_records(bench, folder, scratch)
             pools_on_hard_set(bench, folder, scratch)
-            if has_peer("tflite_micro", "tflite-micro"):
-                models(bench, folder, scratch)
         million(bench, scratch)
         families(bench, scratch)
 

@@ -1,10 +1,9 @@
-"""Runs one installed peer on a table of buffers or on a model, and prints its figures as JSON.
+"""Runs one installed peer on a table of buffers, and prints its figures as JSON.
 
-Usage: place_peers.py omnimalloc|vela TABLE SECONDS THREADS, or place_peers.py tflite MODEL
+Usage: place_peers.py omnimalloc|vela TABLE SECONDS THREADS
 """
 
 import csv
-import hashlib
 import importlib
 import json
 import sys
@@ -59,30 +58,8 @@ def vela(rows: Sequence[Row]) -> list[int]:
     return list(allocator.allocate_live_ranges(ranges, None, 1 << 62))
 
 
-def run_model(path: Path) -> str:
-    """A digest of the outputs for fixed inputs. The runtime prints its arena on standard error."""
-    numpy = importlib.import_module("numpy")
-    runtime = importlib.import_module("tflite_micro").runtime
-    schema = importlib.import_module("tflite_micro.tensorflow.lite.micro.python.schema_py_generated")
-    graph = schema.Model.GetRootAs(path.read_bytes()).Subgraphs(0)
-    interpreter = runtime.Interpreter.from_bytes(path.read_bytes(), arena_size=1 << 22)
-    rng, digest = numpy.random.default_rng(0), hashlib.sha256()
-    for _ in range(3):
-        for index in range(graph.InputsLength()):
-            details = interpreter.get_input_details(index)
-            interpreter.set_input(rng.integers(-128, 128, details["shape"]).astype(details["dtype"]), index)
-        interpreter.invoke()
-        for index in range(graph.OutputsLength()):
-            digest.update(interpreter.get_output(index).tobytes())
-    interpreter.print_allocations()
-    return digest.hexdigest()
-
-
 def main() -> None:
     peer, path = sys.argv[1], Path(sys.argv[2])
-    if peer == "tflite":
-        print(json.dumps({"outputs": run_model(path)}))
-        return
     rows, started = read_rows(path), time.perf_counter()
     offsets = vela(rows) if peer == "vela" else omnimalloc(rows, float(sys.argv[3]), int(sys.argv[4]))
     peak = max(offset + row.size for offset, row in zip(offsets, rows, strict=True))

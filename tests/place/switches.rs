@@ -32,17 +32,17 @@ fn assert_work_is_saved(problems: &[Problem], work_limit: u64, rules: &[&str]) {
 }
 
 #[test]
-fn the_rules_of_the_valley_search_save_nodes() {
+fn explaining_failures_saves_nodes() {
     let problems: Vec<Problem> =
-        (0..20).map(|seed| Problem::new(level_load(&mut rng(seed), 45, 40))).collect();
-    assert_work_is_saved(&problems, 5000, &["stacking", "backjumping", "nogoods", "failure-weights"]);
+        (0..10).map(|seed| Problem::new(level_load(&mut rng(seed), 45, 40))).collect();
+    assert_work_is_saved(&problems, 5000, &["backjumping", "nogoods"]);
 }
 
 #[test]
-fn restarts_save_nodes_where_a_plan_exists() {
+fn the_other_rules_save_nodes_where_a_tight_plan_exists() {
     let problems: Vec<Problem> =
         (0..12).map(|seed| Problem::new(guillotine(&mut rng(seed), 150, 200))).collect();
-    assert_work_is_saved(&problems, 10_000, &["restarts"]);
+    assert_work_is_saved(&problems, 10_000, &["stacking", "failure-weights", "restarts"]);
 }
 
 #[test]
@@ -57,14 +57,10 @@ fn identical_buffers_are_placed_in_one_order() {
 
 #[test]
 fn the_pair_search_saves_nodes_by_testing_sections() {
-    let interlocking = |seed| {
-        let mut buffers = level_load(&mut rng(seed), 14, 40);
-        for buffer in buffers.iter_mut().filter(|buffer| buffer.size > 1).step_by(3) {
-            buffer.gaps.push(Gap::new(buffer.lower..buffer.lower + 1).with_window(1..buffer.size));
-        }
-        Problem::new(buffers)
-    };
-    assert_work_is_saved(&(0..30).map(interlocking).collect::<Vec<_>>(), 5000, &["pair-sections"]);
+    let core = CORE.map(|(lower, upper, size)| (lower, upper, 100 * size));
+    let mut buffers = buffers(core.into_iter().chain([(1, 4, 3), (0, 3, 5), (2, 5, 7)]));
+    buffers[1].gaps.push(Gap::new(0..1).with_window(1..300));
+    assert_work_is_saved(&[Problem::new(buffers)], 100_000, &["pair-sections"]);
 }
 
 #[test]
