@@ -7,7 +7,7 @@ use svg::node::element::{Circle, Group, Line, Polyline, Rectangle, Title};
 
 pub(crate) use super::axis::Axis;
 use super::picture::{
-    CHARACTER_WIDTH, Drawing, INK, NARROW, Picture, WIDE, label, rounded, shortened, shortened_inside,
+    CHARACTER_WIDTH, Drawing, INK, NARROW, Picture, WIDE, label, rounded, shortened, shortened_in_front,
     wrapped, xml_text,
 };
 
@@ -237,7 +237,7 @@ impl Frame<'_> {
             }
             if chart.y.has_lanes() || y <= free_above {
                 free_above = y - 14.0;
-                axes.append(label(left - 6.0, y + 4.0, "end", &shortened_inside(name, most_characters)));
+                axes.append(label(left - 6.0, y + 4.0, "end", &shortened_in_front(name, most_characters)));
             }
         }
         let upright = format!("translate(16 {}) rotate(-90)", (top + bottom) / 2.0);

@@ -117,12 +117,12 @@ pub(super) fn shortened(text: &str, characters: usize) -> String {
 }
 
 /// For a path of modules, whose end says the most.
-pub(super) fn shortened_inside(text: &str, characters: usize) -> String {
-    let (length, start) = (text.chars().count(), characters / 5);
+pub(super) fn shortened_in_front(text: &str, characters: usize) -> String {
+    let length = text.chars().count();
     if length <= characters {
         return text.into();
     }
-    text.chars().take(start).chain(['…']).chain(text.chars().skip(length + start + 1 - characters)).collect()
+    ['…'].into_iter().chain(text.chars().skip(length + 1 - characters)).collect()
 }
 
 pub(super) fn label(x: f64, y: f64, anchor: &str, text: &str) -> Text {

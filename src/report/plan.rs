@@ -77,7 +77,7 @@ fn chosen_table(rows: &[Group], outcome: &Outcome, totals: &Metrics) -> Table {
     let clock_mhz = outcome.problem.hardware().clock_mhz;
     let latency = if clock_mhz.is_some() { "latency" } else { "latency (cycles)" };
     let mut table =
-        Table::new(["layer", "count", "unrolling", latency, "share", "energy", "use", "limited by"]);
+        Table::new(["layer", "count", latency, "share", "energy", "use", "limited by", "unrolling"]);
     let costs = |cycles: f64, energy: f64| {
         let time = clock_mhz.map_or_else(|| cycles.into(), |clock| Cell::seconds(cycles / (clock * 1e6)));
         cells![time, Cell::percent(cycles / totals.latency), Cell::energy(energy)]
@@ -86,18 +86,21 @@ fn chosen_table(rows: &[Group], outcome: &Outcome, totals: &Metrics) -> Table {
         let sum = |figure: fn(&crate::map::Metrics) -> f64| group.sum(figure).unwrap_or_default();
         let (cycles, energy) = (sum(|metrics| metrics.latency), sum(|metrics| metrics.energy));
         let utilization = Cell::percent(sum(|metrics| metrics.ideal_cycles as f64) / cycles);
-        let start = cells![&group.name, group.runs(), map::unrolling_of(group)];
-        table.row([start, costs(cycles, energy), cells![utilization, group.limited_by()]].concat());
+        let start = cells![&group.name, group.runs()];
+        table.row(
+            [start, costs(cycles, energy), cells![utilization, group.limited_by(), map::unrolling_of(group)]]
+                .concat(),
+        );
     }
     let others = [
         ("vector operators", totals.vector_cycles, totals.vector_energy),
         ("copies", totals.copy_cycles, totals.copy_energy),
     ];
     for (name, cycles, energy) in others.into_iter().filter(|&(_, cycles, energy)| cycles + energy > 0.0) {
-        table.row([cells![name, "", ""], costs(cycles, energy), cells!["", ""]].concat());
+        table.row([cells![name, ""], costs(cycles, energy), cells!["", "", ""]].concat());
     }
-    let end = cells![Cell::percent(totals.utilization), &totals.limited_by];
-    table.total([cells!["total", "", ""], costs(totals.latency, totals.energy), end].concat());
+    let end = cells![Cell::percent(totals.utilization), &totals.limited_by, ""];
+    table.total([cells!["total", ""], costs(totals.latency, totals.energy), end].concat());
     table
 }
 

@@ -81,7 +81,12 @@ fn add_headlines(page: &mut Page, hardware: &Hardware, metrics: &Metrics) {
     }
     if let Some(limit) = metrics.limits.first() {
         let share = figure::percent(limit.cycles / metrics.latency);
-        page.headline("limited by", &limit.part, format_args!("for {share} of the cycles"));
+        match limit.part.rsplit_once('.') {
+            Some((memory, _)) => {
+                page.headline("limited by", memory, format_args!("{}, for {share} of the cycles", limit.part))
+            }
+            None => page.headline("limited by", &limit.part, format_args!("for {share} of the cycles")),
+        };
     }
 }
 

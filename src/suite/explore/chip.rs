@@ -8,7 +8,7 @@ use super::results::{Packed, Results};
 use crate::api::PlanRequest;
 use crate::budget::{Budget, on_large_stack};
 use crate::map::{Hardware, Mapping, Objective};
-use crate::sweep::front::{Point, total};
+use crate::sweep::front::Point;
 use crate::sweep::record::{Obstacle, Plan, Record, Run, Totals};
 use crate::sweep::space::{Chip, Goal, Space};
 use crate::workload::Workload;
@@ -68,47 +68,45 @@ impl Planner<'_> {
     ) -> Result<(Record, Results), Error> {
         let started = Instant::now();
         let mut record = self.blank(chip, hardware);
+        // By workload, the bounds on the plans that are still to be made.
+        let mut least = vec![Totals::default(); self.networks.len()];
         let is_pointless = |record: &Record| is_ruled_out(Point::new(self.space, record, record.bounds));
-        if is_pointless(&record) {
-            return Ok((record, Results::new()));
-        }
-        for (network, load) in self.networks.iter().zip(&self.space.workloads) {
-            let problem = network.request.problem(&network.workload, hardware, network.mapping.as_ref())?;
-            let least = plan::quick_bounds(&problem, &Budget::new(self.options))?;
+        for (index, Network { request, workload, mapping }) in self.networks.iter().enumerate() {
+            if is_pointless(&record) {
+                break;
+            }
+            let problem = request.problem(workload, hardware, mapping.as_ref())?;
+            let bounds = on_large_stack(|| plan::quick_bounds(&problem, &Budget::new(self.options)))?;
             // A chip on which something does not fit has no finite bound, and its plan will say why.
-            if least.latency.is_finite() && least.energy.is_finite() {
-                record.bounds.latency += load.count * least.latency;
-                record.bounds.energy += load.count * least.energy;
+            if bounds.latency.is_finite() && bounds.energy.is_finite() {
+                least[index] = Totals { latency: bounds.latency, energy: bounds.energy };
+                record.bounds = self.weighted(&least);
             }
         }
         // Each deadline is tighter than the one before, so its plan's bound holds for the rest too.
         let slacks = self.space.slacks.iter().rev().map(|&percent| Goal::Slack(percent));
         let mut made: Vec<(Plan, Vec<Made>)> = Vec::new();
-        for goal in [Goal::Energy, Goal::Latency].into_iter().chain(slacks) {
-            if is_pointless(&record) || self.options.interrupt.is_raised() {
-                break;
-            }
-            let runs: Result<Vec<Made>, Obstacle> =
-                (0..self.networks.len()).map(|index| self.run(index, goal, hardware, &made)).collect();
-            let runs = match runs {
-                Ok(runs) => runs,
-                Err(obstacle) => {
-                    record.obstacle = Some(obstacle);
-                    break;
+        'goals: for goal in [Goal::Energy, Goal::Latency].into_iter().chain(slacks) {
+            let mut runs = Vec::new();
+            for index in 0..self.networks.len() {
+                if is_pointless(&record) || self.options.interrupt.is_raised() {
+                    break 'goals;
                 }
-            };
-            let mut plan = Plan {
-                goal,
-                runs: runs.iter().map(|(run, _)| run.clone()).collect(),
-                bounds: Totals::default(),
-            };
-            let bound = total(self.space, &plan, |run| run.lower_bound);
-            if goal == Goal::Latency {
-                record.bounds.latency = record.bounds.latency.max(bound);
-            } else {
-                record.bounds.energy = record.bounds.energy.max(bound);
+                let (run, result) = match self.run(index, goal, hardware, &made) {
+                    Ok(run) => run,
+                    Err(obstacle) => {
+                        record.obstacle = Some(obstacle);
+                        break 'goals;
+                    }
+                };
+                let bound =
+                    if goal == Goal::Latency { &mut least[index].latency } else { &mut least[index].energy };
+                *bound = bound.max(run.lower_bound);
+                record.bounds = self.weighted(&least);
+                runs.push((run, result));
             }
-            plan.bounds = record.bounds;
+            let plan =
+                Plan { goal, runs: runs.iter().map(|(run, _)| run.clone()).collect(), bounds: record.bounds };
             made.push((plan, runs));
         }
         let goals = self.space.goals();
@@ -121,6 +119,13 @@ impl Planner<'_> {
         record.plans.iter_mut().for_each(|plan| plan.bounds.latency = record.bounds.latency);
         record.seconds = started.elapsed().as_secs_f64();
         Ok((record, results))
+    }
+
+    fn weighted(&self, by_workload: &[Totals]) -> Totals {
+        let sum = |figure: fn(&Totals) -> f64| {
+            self.space.workloads.iter().zip(by_workload).map(|(load, own)| load.count * figure(own)).sum()
+        };
+        Totals { latency: sum(|own| own.latency), energy: sum(|own| own.energy) }
     }
 
     /// One workload's plan for a goal. `made` has the plans for the goals before it.
@@ -196,12 +201,15 @@ impl Planner<'_> {
             });
             return Err(Obstacle::Infeasible(about(&lacks.format("; ").to_string())));
         }
+        let objective =
+            if request.objective == Some(Objective::Latency) { metrics.latency } else { metrics.energy };
         let run = Run {
             flags,
             status: summary.status,
             latency: metrics.latency,
             energy: metrics.energy,
-            lower_bound: summary.lower_bound.map_or(0.0, Cost::as_f64),
+            // Rounding may leave a bound above the plan that meets it.
+            lower_bound: summary.lower_bound.map_or(0.0, Cost::as_f64).min(objective),
             utilization: metrics.utilization,
             dram_bytes: metrics.dram_bytes,
             limited_by: metrics.limited_by.clone(),

@@ -8,6 +8,7 @@ use crate::report::{Cell, Medium, Page, Table, cells, figure};
 use crate::sweep::front::{Member, Point, broken_limit};
 use crate::sweep::result::total_run;
 use crate::sweep::space::{Chip, Limits, Space, Span};
+use crate::sweep::survey::Criterion::{Area, Edp, Energy, Latency};
 use crate::sweep::survey::{Standing, Survey};
 
 const MOST_MEMBERS_IN_A_TERMINAL: usize = 40;
@@ -60,7 +61,7 @@ pub(super) fn page(survey: &Survey, notes: &[String], medium: Medium) -> Page {
         add_front(&mut page, survey, MOST_MEMBERS_IN_A_TERMINAL);
         add_faults(&mut page, survey, MOST_FAULTS_IN_A_TERMINAL);
         add_rules(&mut page, &survey.space);
-        page.notes(notes);
+        page.notes(notes).heading("Result");
         add_facts(&mut page, survey);
         add_picks(&mut page, survey);
         return page;
@@ -143,15 +144,20 @@ fn add_facts(page: &mut Page, survey: &Survey) {
 
 /// The winner, or else the ends of the front.
 fn add_picks(page: &mut Page, survey: &Survey) {
-    use crate::sweep::survey::Criterion::{Area, Edp, Energy, Latency};
     let criteria = survey.criterion.map_or(vec![Latency, Energy, Edp, Area], |criterion| vec![criterion]);
     for criterion in criteria {
         let Some(member @ Member { point, .. }) = survey.best(criterion) else { continue };
         let time = span_text(point.seconds.map_or(Span::Cycles(point.cycles), Span::Seconds));
-        let figures = format!("{}, {time}, {}", figure::area(point.area), figure::energy(point.energy));
+        let (area, energy) = (figure::area(point.area), figure::energy(point.energy));
+        let (first, others) = match criterion {
+            Area => (area, format!("{time}, {energy}")),
+            Energy => (energy, format!("{time}, {area}")),
+            Latency => (time, format!("{energy}, {area}")),
+            Edp => (format!("{time}, {energy}"), area),
+        };
         let label = format!("least {}", criterion.to_string().replace("edp", "EDP"));
         let label = if survey.criterion.is_some() { format!("winner ({label})") } else { label };
-        page.headline(&label, figures, survey.describe(member));
+        page.headline(&label, first, format_args!("{others}; {}", survey.describe(member)));
     }
 }
 

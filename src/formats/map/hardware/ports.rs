@@ -44,7 +44,7 @@ pub(super) fn read(fields: &Fields, memory: &mut Memory, is_top: bool, clock_mhz
             fields.fail("ports", Error::limit("the number of ports", entries.len(), MOST_PORTS));
         } else if !fields.has("ports") {
             reader.refuse(older_keys, "goes with `ports`; without them, give `bandwidth`");
-            memory.ports = reader.from_bandwidth(&memory.operands, is_top);
+            memory.ports = reader.short_form(&memory.operands, is_top);
         } else if entries.iter().any(is_by_operand) {
             reader.refuse(short_keys, "stands in place of `ports`; give one of them");
             reader.by_operand(entries, memory);
@@ -103,7 +103,7 @@ impl<'f> Reader<'_, 'f> {
     }
 
     /// One port that reads and one that writes; for the top memory, one that does both.
-    fn from_bandwidth(&self, operands: &[MemoryOperand], is_top: bool) -> Vec<Port> {
+    fn short_form(&self, operands: &[MemoryOperand], is_top: bool) -> Vec<Port> {
         let [bandwidth_min, bandwidth_max] = self.widths("bandwidth_min", "bandwidth");
         let is_used = |&(operand, direction): &(MemoryOperand, Direction)| {
             let is_upwards = matches!(direction, Direction::ToHigher | Direction::FromHigher);
