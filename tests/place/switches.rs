@@ -4,11 +4,16 @@ use rand::RngExt;
 use tileplan::place::{self, Buffer, Gap, Pool, Problem};
 use tileplan::{Engine, Options, Status, Summary};
 
-use crate::common::rng;
+use crate::common::{rng, shared};
 use crate::random::{CORE, buffers, guillotine, level_load, options};
 
 fn summary(problem: &Problem, options: &Options) -> Summary {
     place::solve(problem.clone(), options).unwrap().summary
+}
+
+fn disagreement(claim: &Summary, other: &Summary) -> Option<String> {
+    let (bound, found) = (claim.lower_bound?, other.objective?);
+    (bound > found).then(|| format!("the bound {bound} is above a plan of {found}"))
 }
 
 /// Asserts that the problems take more work without each rule, and that no claim changes.
@@ -19,15 +24,11 @@ fn assert_work_is_saved(problems: &[Problem], work_limit: u64, rules: &[&str]) {
         let options = options.clone().without(rule);
         let without: Vec<Summary> = problems.iter().map(|problem| summary(problem, &options)).collect();
         for (one, other) in with.iter().zip(&without) {
-            assert!(one.lower_bound <= other.objective && other.lower_bound <= one.objective, "{rule}");
+            assert_eq!(disagreement(one, other).or(disagreement(other, one)), None, "{rule}");
         }
         let [work_with, work_without] =
             [&with, &without].map(|runs| runs.iter().map(|run| run.work).sum::<u64>());
-        println!("{rule}: {work_with} with, {work_without} without");
-        assert!(
-            work_with < work_without || std::env::var("SHOW").is_ok(),
-            "{rule}: {work_with} with it, {work_without} without"
-        );
+        assert!(work_with < work_without, "{rule}: {work_with} with it, {work_without} without");
     }
 }
 
@@ -39,10 +40,22 @@ fn explaining_failures_saves_nodes() {
 }
 
 #[test]
-fn the_other_rules_save_nodes_where_a_tight_plan_exists() {
+fn restarts_save_nodes_where_a_tight_plan_exists() {
     let problems: Vec<Problem> =
         (0..12).map(|seed| Problem::new(guillotine(&mut rng(seed), 150, 200))).collect();
-    assert_work_is_saved(&problems, 10_000, &["stacking", "failure-weights", "restarts"]);
+    assert_work_is_saved(&problems, 10_000, &["restarts"]);
+}
+
+#[test]
+fn stacking_and_failure_weights_save_nodes_on_the_hard_set() {
+    let Some(folder) = shared("place/minimalloc") else { return };
+    let read =
+        |letter| Problem::read(format!("{folder}/{letter}.1048576.csv")).unwrap().with_capacity(1 << 20);
+    assert_work_is_saved(
+        &('A'..='K').map(read).collect::<Vec<_>>(),
+        200_000,
+        &["stacking", "failure-weights"],
+    );
 }
 
 #[test]
@@ -57,10 +70,15 @@ fn identical_buffers_are_placed_in_one_order() {
 
 #[test]
 fn the_pair_search_saves_nodes_by_testing_sections() {
-    let core = CORE.map(|(lower, upper, size)| (lower, upper, 100 * size));
-    let mut buffers = buffers(core.into_iter().chain([(1, 4, 3), (0, 3, 5), (2, 5, 7)]));
-    buffers[1].gaps.push(Gap::new(0..1).with_window(1..300));
-    assert_work_is_saved(&[Problem::new(buffers)], 100_000, &["pair-sections"]);
+    let buffer = |id: u64| {
+        let (lower, life, size) = (id as i64 / 2, 2 + id as i64 * 7 % 5, 20 + id * id * 7 % 61);
+        let mut buffer = Buffer::new(id, lower..lower + life, size).with_alignment(1 + id % 4);
+        if id.is_multiple_of(2) {
+            buffer.gaps.push(Gap::new(lower..lower + 1).with_window(size / 2..size));
+        }
+        buffer
+    };
+    assert_work_is_saved(&[Problem::new((0..30).map(buffer))], 100_000, &["pair-sections"]);
 }
 
 #[test]
