@@ -6,7 +6,7 @@ use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
 use super::json_keys::UniqueKeys;
 use super::tree::Node;
-use crate::Error;
+use crate::{Error, ErrorKind};
 
 const MOST_JSON_VALUES: usize = 5_000_000;
 const MOST_YAML_NODES: usize = 2_000_000;
@@ -55,8 +55,12 @@ pub(super) enum Dialect {
 /// A key given twice is an error.
 pub(crate) fn yaml<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     // Those words are booleans only where one is needed, since `N`, `Y` and `on` are also names.
-    yaml_in(Dialect::Current, text)
-        .or_else(|error| yaml_in(Dialect::WordsAsBooleans, text).map_err(|_| error))
+    match yaml_in(Dialect::Current, text) {
+        Err(error) if error.kind() != ErrorKind::Limit => {
+            yaml_in(Dialect::WordsAsBooleans, text).or(Err(error))
+        }
+        read => read,
+    }
 }
 
 pub(super) fn tree(text: &str) -> Result<Node, Error> {
@@ -87,6 +91,10 @@ pub(super) fn yaml_in<T: DeserializeOwned>(dialect: Dialect, text: &str) -> Resu
     serde_saphyr::from_str_with_options(&text, options).map_err(|cause| {
         let message = cause.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+        if message.contains("limits breached: Nodes") {
+            let count = format_args!("more than {MOST_YAML_NODES}");
+            return Error::limit("the number of YAML values", count, MOST_YAML_NODES);
+        }
         let number = cause.location().map(|location| location.line());
         let line = number.and_then(|number| text.lines().nth((number as usize).checked_sub(1)?));
         let error = match line.map(str::trim).filter(|line| !line.is_empty()) {
