@@ -31,11 +31,11 @@ pub(super) fn add(page: &mut Page, outcome: &Outcome, metrics: &Metrics, medium:
     }
     page.fact(
         "peak",
-        format_args!("{} bytes of {memory}, beside the tiles", figure::count(metrics.kept_bytes)),
+        format_args!("{} of {memory}, beside the tiles", figure::bytes(metrics.kept_bytes as f64)),
     );
     if metrics.copy_cycles > 0.0 {
-        let (cycles, energy) = (figure::real(metrics.copy_cycles), figure::real(metrics.copy_energy));
-        page.fact("copies", format_args!("{cycles} cycles and {energy} pJ"));
+        let (cycles, energy) = (figure::real(metrics.copy_cycles), figure::energy(metrics.copy_energy));
+        page.fact("copies", format_args!("{cycles} cycles and {energy}"));
     }
     if let Some(unfused) = outcome.details.unfused {
         let (cycles, energy) =

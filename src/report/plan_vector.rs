@@ -35,17 +35,17 @@ pub(super) fn add(page: &mut Page, metrics: &Metrics) {
     if metrics.vector_cycles == 0.0 {
         return;
     }
-    let mut table = Table::new(["type", "count", "cycles", "energy (pJ)", "of the latency"]);
+    let mut table = Table::new(["type", "count", "cycles", "energy", "of the latency"]);
     let share = |cycles: f64| Cell::percent(cycles / metrics.latency);
     let costly = metrics.vector_operators.iter().filter(|(_, costs)| costs.cycles > 0.0);
     for (kind, costs) in costly.sorted_by(|a, b| b.1.cycles.total_cmp(&a.1.cycles)) {
-        table.row(cells![kind, costs.count, costs.cycles, costs.energy, share(costs.cycles)]);
+        table.row(cells![kind, costs.count, costs.cycles, Cell::energy(costs.energy), share(costs.cycles)]);
     }
     table.total(cells![
         "total",
         "",
         metrics.vector_cycles,
-        metrics.vector_energy,
+        Cell::energy(metrics.vector_energy),
         share(metrics.vector_cycles)
     ]);
     page.heading("Vector operators, biases and scales").table(table);
