@@ -39,11 +39,11 @@ def bare_plan(bench: Bench) -> None:
 
 def rules(bench: Bench) -> None:
     rows = []
-    command = ["plan", "mobilenetv2", "--mapping=systolic", "--objective=energy", "--fuse=tiles", *LIMITS]
+    command = ["plan", "mobilenetv2", "--hardware=dot-product", "--spatial=given", "--fuse=tiles", *LIMITS]
     for rule in ["", "larger-room", "lazy-layers"]:
-        run = bench.run(*command, *([f"--without={rule}"] if rule else []))
+        run = bench.run(*command, "--objective=energy", *([f"--without={rule}"] if rule else []))
         rows.append([rule or "nothing", run.result["status"], run.result["work"], run.cpu_seconds])
-    print_table("MobileNetV2 in bands on `systolic`", ["without", "status", "nodes", "CPU s"], rows)
+    print_table("MobileNetV2 in bands on `dot-product`", ["without", "status", "nodes", "CPU s"], rows)
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ use approx::assert_relative_eq;
 use serde_json::{Value, json};
 
 use crate::common::models::optimum_of_file;
-use crate::common::{Scratch, check, repository, survives_mutations, tileplan};
+use crate::common::{Scratch, check, repository, solved, survives_mutations, tileplan};
 use crate::fusion::{large_pair, on_tiny, small_pair};
 
 fn of_first_release(name: &str) -> Value {
@@ -99,6 +99,20 @@ fn a_written_model_has_the_optimum_of_the_problem() {
             );
         }
     }
+}
+
+#[test]
+fn fronts_that_take_too_long_give_a_model_for_one_deadline() {
+    let (scratch, network) = (Scratch::new(), repository("tests/data/plan/faults/model-cut-short.yaml"));
+    let model = scratch.path("out.lp");
+    let space = ["--hardware", "scratchpad", "--fuse", "none", "--timing", "zigzag", "--pad", "none"];
+    let limits = ["--work-limit", "1200000", "--time-limit", "600", "--write-model", &model];
+    let result = solved(&[&["plan", &network, "--max-latency", "2000000"], &space[..], &limits].concat());
+    assert_eq!(result["status"], "optimal");
+    for energy in [result["objective"].as_f64().unwrap(), optimum_of_file(&model).unwrap()] {
+        assert_relative_eq!(energy, 864_686_703.6, max_relative = 1e-6);
+    }
+    assert!(scratch.read("out.lp").contains("only_this_deadline"));
 }
 
 #[test]

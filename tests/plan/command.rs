@@ -101,9 +101,9 @@ fn activations_may_overwrite_their_inputs() {
         check(&result).exits(0);
         result["metrics"]["arena_bytes"].as_u64().unwrap()
     };
-    assert_eq!(arena_bytes(&["--operators", "products"]), 16_384);
-    assert_eq!(arena_bytes(&["--operators", "products", "--share", "in-place"]), 10_240);
-    assert!(arena_bytes(&["--share", "in-place"]) <= 10_240);
+    assert_eq!(arena_bytes(&["--operators", "products"]), 4096);
+    assert_eq!(arena_bytes(&["--operators", "products", "--share", "in-place"]), 2560);
+    assert!(arena_bytes(&["--share", "in-place"]) <= 2560);
     tileplan(["plan", &file, "--share", "overlap"]).is_refused(&["--share overlap", ".tflite"]);
 }
 

@@ -108,9 +108,8 @@ fn a_deadline_that_cannot_be_met_gets_the_least_latency() {
     let least = planned(BRANCHES, &[])["objective"].as_f64().unwrap();
     let scratch = Scratch::new();
     let (file, too_soon) = (scratch.write("net.onnx", model(BRANCHES)), (least.ceil() - 1.0).to_string());
-    let result = tileplan(["plan", &file, "--hardware", &hardware(), "--max-latency", &too_soon, "--json"])
-        .exits(1)
-        .json();
+    let flags = ["--operators", "products", "--max-latency", &too_soon, "--json"];
+    let result = tileplan([&["plan", &file, "--hardware", &hardware()], &flags[..]].concat()).exits(1).json();
     assert_eq!((&result["status"], &result["objective"]), (&json!("infeasible"), &json!(null)));
     assert!(
         result["reason"].as_str().unwrap().contains(&format!("the least latency is {least} cycles")),

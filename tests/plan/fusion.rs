@@ -164,16 +164,9 @@ fn more_tensors_than_are_tracked_keep_the_bound_true() {
 
 #[test]
 fn each_rule_of_the_search_saves_work_and_changes_no_optimum() {
-    let flags = [
-        "plan",
-        "transformer-block",
-        "--mapping",
-        "systolic",
-        "--objective",
-        "energy",
-        "--time-limit",
-        "600",
-    ];
+    let space =
+        ["--hardware", "dot-product", "--spatial", "given", "--fuse", "tiles", "--objective", "energy"];
+    let flags = [&["plan", "mobilenetv2", "--time-limit", "600"], &space[..]].concat();
     let whole = solved(&flags);
     for rule in ["larger-room", "lazy-layers"] {
         let without = solved(&[&flags[..], &["--without", rule]].concat());

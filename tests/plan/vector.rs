@@ -71,8 +71,8 @@ fn what_is_left_out_is_named_beside_the_totals() {
 
 #[test]
 fn no_plan_is_faster_than_its_data_can_cross_the_port() {
-    let result = fault("vector-operators", &[]);
-    assert!(result["objective"].as_f64().unwrap() >= 68_608.0 / 16.0);
+    assert!(fault("vector-operators", &[])["objective"].as_f64().unwrap() >= 68_608.0 / 16.0);
+    let result = fault("vector-operators", &["--objective", "energy"]);
     assert_eq!(
         (&result["metrics"]["dram_bytes"], &result["metrics"]["uncosted"]),
         (&json!(68_608), &json!({}))

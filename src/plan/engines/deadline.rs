@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::catalog::Catalog;
+use super::choice::Choice;
 use super::exhaustive;
 use super::fronts::Fronts;
 use super::lagrange::{self, Selection};
@@ -27,6 +28,60 @@ const SHARE_WITH_DEADLINE: f64 = 0.25;
 /// Of the time left, if that share gave no plan in time.
 const SECOND_SHARE: f64 = 0.7;
 
+/// The fastest plan that was found.
+struct Fastest<'a> {
+    optima: Optima<'a>,
+    path: Vec<ArcId>,
+    placed: Placed,
+    latency: Option<f64>,
+    /// `None` unless the plan meets it.
+    deadline: Option<f64>,
+}
+
+fn find_fastest<'a>(catalog: &'a Catalog, budget: &Budget) -> Result<Fastest<'a>, Error> {
+    let (network, space) = (catalog.space.schedule.network, catalog.space);
+    let timed = |share: f64| budget.with_time_cap(budget.time_left().mul_f64(share)).with_progress(None);
+    let mut optima = Optima::new(catalog, Objective::Latency, Engine::Search, budget)?;
+    let first = timed(if network.slack.is_some() { SHARE_WITH_SLACK } else { SHARE_WITH_DEADLINE });
+    optima.solve_unfused(&first)?;
+    let latency = |optima: &Optima, path: &[ArcId]| optima.total(path).map(|total| total.latency);
+    let is_in_time =
+        |latency: f64| network.max_latency.is_none_or(|deadline| meets(latency, deadline as f64));
+    let found = proposal::best_placed(space, Vec::as_slice, |allowed| {
+        optima.settle(allowed, &first)?;
+        if !optima.best_path(allowed).and_then(|path| latency(&optima, &path)).is_some_and(is_in_time) {
+            optima.settle(allowed, &timed(SECOND_SHARE))?;
+        }
+        Ok(optima.best_path(allowed))
+    })?;
+    optima.settle_bound(&first)?;
+    let (path, placed) = or_unfused(&optima, found)?;
+    let latency = latency(&optima, &path);
+    let deadline = network.deadline(latency).filter(|_| latency.is_some_and(is_in_time));
+    Ok(Fastest { optima, path, placed, latency, deadline: deadline.map(|cycles| cycles as f64) })
+}
+
+/// A choice that is proved to have the problem's optimum, though not at any other deadline.
+pub(super) fn proved_choice(
+    run: &Run<Network>,
+    catalog: &Catalog,
+    budget: &Budget,
+) -> Result<Option<Choice>, Error> {
+    let Fastest { optima, latency: Some(least), deadline: Some(deadline), .. } =
+        find_fastest(catalog, budget)?
+    else {
+        return Ok(None);
+    };
+    if run.problem().slack.is_some() && !is_proved(&optima, least) {
+        return Ok(None);
+    }
+    let allowed = catalog.space.real_arcs();
+    let mut fronts = Fronts::new(optima, &vec![true; allowed.len()], deadline, budget)?;
+    let best = lagrange::solve(run, &mut fronts, &allowed, Engine::Search, budget)?;
+    let is_optimal = |(best, bound): (Selection, Cost)| !Cost::Real(best.total.energy).exceeds(bound);
+    Ok(best.zip(run.lower_bound()).is_some_and(is_optimal).then(|| fronts.choice(&allowed)))
+}
+
 pub(super) fn solve(
     run: &Run<Network>,
     catalog: &Catalog,
@@ -34,28 +89,10 @@ pub(super) fn solve(
     budget: &Budget,
 ) -> Result<Proposal, Error> {
     let (network, space) = (run.problem(), catalog.space);
-    let timed = |share: f64| budget.with_time_cap(budget.time_left().mul_f64(share)).with_progress(None);
-    let mut fastest = Optima::new(catalog, Objective::Latency, Engine::Search, budget)?;
-    let first = timed(if network.slack.is_some() { SHARE_WITH_SLACK } else { SHARE_WITH_DEADLINE });
-    fastest.solve_unfused(&first)?;
-    let latency = |fastest: &Optima, path: &[ArcId]| fastest.total(path).map(|total| total.latency);
-    let is_in_time =
-        |latency: f64| network.max_latency.is_none_or(|deadline| meets(latency, deadline as f64));
-    let found = proposal::best_placed(space, Vec::as_slice, |allowed| {
-        fastest.settle(allowed, &first)?;
-        if !fastest.best_path(allowed).and_then(|path| latency(&fastest, &path)).is_some_and(is_in_time) {
-            fastest.settle(allowed, &timed(SECOND_SHARE))?;
-        }
-        Ok(fastest.best_path(allowed))
-    })?;
-    fastest.settle_bound(&first)?;
-    let (path, placed) = or_unfused(&fastest, found)?;
-    let least_latency = latency(&fastest, &path);
+    let Fastest { optima: fastest, path, placed, latency: least_latency, deadline } =
+        find_fastest(catalog, budget)?;
     run.details(|details| details.least_latency = least_latency);
-    let Some(deadline) = network.deadline(least_latency).filter(|_| least_latency.is_some_and(is_in_time))
-    else {
-        return missed(run, &fastest, &path, placed, budget);
-    };
+    let Some(deadline) = deadline else { return missed(run, &fastest, &path, placed, budget) };
     if let Some(least) = least_latency.filter(|&least| network.slack.is_some() && !is_proved(&fastest, least))
     {
         run.note(format_args!(
@@ -65,9 +102,9 @@ pub(super) fn solve(
 
     let mappings = space.layers_on(&path).filter_map(|(id, _)| Some((id, fastest.best(id)?.clone())));
     let in_reserve = (mappings.collect::<Vec<_>>(), placed);
-    let mut fronts = Fronts::new(fastest, &vec![true; space.arcs.len()], deadline as f64, budget)?;
+    let mut fronts = Fronts::new(fastest, &vec![true; space.arcs.len()], deadline, budget)?;
     if engine == Engine::Exhaustive {
-        if let Some(proposal) = exhaustive::within_deadline(run, space.schedule, deadline as f64, budget)? {
+        if let Some(proposal) = exhaustive::within_deadline(run, space.schedule, deadline, budget)? {
             return Ok(proposal);
         }
         return proposal_of(run, &fronts, in_reserve, budget);

@@ -56,7 +56,7 @@ const MOST_ROUNDS: usize = 60;
 pub(super) struct Selection {
     path: Vec<ArcId>,
     pub(super) layers: Vec<(VariantId, Mapped)>,
-    total: Point,
+    pub(super) total: Point,
 }
 
 impl Selection {

@@ -10,7 +10,7 @@ use super::space::VariantId;
 use super::switches;
 use crate::budget::Budget;
 use crate::driver::evidence::Evidence;
-use crate::driver::layers::{Total, solve_layers};
+use crate::driver::layers::{Total, fair_share, solve_layers};
 use crate::driver::planner::Solver;
 use crate::map::{self, Objective};
 use crate::options::Progress;
@@ -22,6 +22,9 @@ use crate::{Cost, Engine, Error, Outcome, Planner, Status, Stop, Summary};
 /// Of the time left, for the layers of one path while another may still turn out better.
 const ROUND_SHARE: f64 = 0.5;
 
+/// A search that ran out of time starts again only with this many times as much.
+const WORTH_A_RESTART: f64 = 1.5;
+
 /// A valid mapping of a variant.
 #[derive(Clone)]
 pub(super) struct Mapped {
@@ -32,7 +35,7 @@ pub(super) struct Mapped {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Turn {
     Waiting,
-    /// It ran out of its share of the time, and gets one more.
+    /// It ran out of its share of the time, and starts again if it can have a larger one.
     TimedOut,
     Done,
 }
@@ -157,7 +160,12 @@ impl<'a> Optima<'a> {
             if inherits && self.is_waiting(largest) { largest } else { id }
         };
         let ids = wanted.iter().map(first).unique().collect_vec();
-        let problems = ids.iter().map(|&id| (catalog.name(id).into(), catalog.problem(id, self.objective)));
+        let named = |&id: &VariantId| {
+            let mut problem = catalog.problem(id, self.objective);
+            problem.start = self.best(id).map(|best| best.plan.clone());
+            (catalog.name(id).into(), problem)
+        };
+        let problems = ids.iter().map(named);
         let solved = solve_layers(problems.collect(), Total::Sum, self.engine, budget)?;
         self.work += solved.summary.work;
         for (id, outcome) in ids.into_iter().zip(solved.layers) {
@@ -184,7 +192,7 @@ impl<'a> Optima<'a> {
         }
         let known = &mut self.known[id.0];
         let timed_out = outcome.summary.stopped_by == Some(Stop::TimeLimit);
-        known.turn = if timed_out && known.turn == Turn::Waiting { Turn::TimedOut } else { Turn::Done };
+        known.turn = if timed_out { Turn::TimedOut } else { Turn::Done };
         known.outcome = Some(Box::new(outcome));
     }
 
@@ -279,7 +287,12 @@ impl<'a> Optima<'a> {
                 let is_open = |id: &VariantId| self.known[id.0].turn == turn && !self.is_settled(*id);
                 layers.iter().copied().filter(is_open).collect_vec()
             };
-            match (open(Turn::Waiting), open(Turn::TimedOut)) {
+            let mut late = open(Turn::TimedOut);
+            let seconds = fair_share(budget, late.len()).as_secs_f64();
+            let earlier =
+                |id: &VariantId| self.known[id.0].outcome.as_ref().map_or(0.0, |it| it.summary.seconds);
+            late.retain(|id| seconds > WORTH_A_RESTART * earlier(id));
+            match (open(Turn::Waiting), late) {
                 (waiting, _) if !waiting.is_empty() => self.solve(&waiting, &self.round(&quiet))?,
                 (_, late) if !late.is_empty() => self.solve(&late, &quiet)?,
                 _ => break,

@@ -29,6 +29,8 @@ const SCALED_ENERGY: f64 = 1e7;
 /// the experiment in `docs/design/plan.md`.
 pub(super) const MOST_TRUSTED_CYCLES: f64 = 1e6;
 
+pub(in crate::plan::engines) const DEADLINE_ROW: &str = "deadline";
+
 /// What HiGHS found.
 pub(in crate::plan::engines) struct Answer {
     /// It meets the deadline.
@@ -81,7 +83,7 @@ impl Filter {
     }
 }
 
-fn build(choice: &Choice, filter: &Filter, scale: f64) -> Result<Built, Error> {
+fn build(choice: &Choice, filter: &Filter, scale: f64, deadline_row: &str) -> Result<Built, Error> {
     let (paths, mut model) = (&choice.paths, Model::new());
     // By link, what it adds to the least measure of a path from its start, and that least at the source.
     let excesses = |measure: fn(Point) -> f64| {
@@ -140,14 +142,14 @@ fn build(choice: &Choice, filter: &Filter, scale: f64) -> Result<Built, Error> {
         let slowest = -paths.least(&choice.least_by_link(|point| -point.latency));
         spare_cycles = deadline.min(slowest) * (1.0 + tolerance::SUM_ROUNDING) - least_latency;
         delay_terms.retain(|&(_, delay)| delay >= tolerance::LEAST_CYCLES);
-        model.at_most("deadline", delay_terms, spare_cycles);
+        model.at_most(deadline_row, delay_terms, spare_cycles);
     }
     Ok(Built { model, links, points, spare_cycles })
 }
 
 /// With every arc and point, and energy in the hardware file's unit. There must be a path.
-pub(in crate::plan::engines) fn integer_model(choice: &Choice) -> Result<Model, Error> {
-    Ok(build(choice, &Filter::new(choice, 0.0, f64::INFINITY), 1.0)?.model)
+pub(in crate::plan::engines) fn integer_model(choice: &Choice, deadline_row: &str) -> Result<Model, Error> {
+    Ok(build(choice, &Filter::new(choice, 0.0, f64::INFINITY), 1.0, deadline_row)?.model)
 }
 
 /// `start` is a multiplier and a choice that meets the deadline. Without one, no column is left out.
@@ -174,7 +176,7 @@ pub(super) fn solve_trusting(
         Some((multiplier, _)) => Filter::new(choice, multiplier, energy),
         None => Filter::new(choice, 0.0, f64::INFINITY),
     };
-    let built = build(choice, &filter, scale)?;
+    let built = build(choice, &filter, scale, DEADLINE_ROW)?;
     let gap = SCALED_ENERGY * tolerance::CHOICE_GAP;
     let settings = Settings {
         start: start.map(|(_, picked)| built.encode(choice, picked)),
