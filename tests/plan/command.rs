@@ -55,14 +55,19 @@ fn the_graph_has_its_levels_and_its_critical_path() {
 fn branches_are_reordered_and_their_tensors_placed() {
     let result = planned(BRANCHES, &[]);
     let metrics = &result["metrics"];
-    assert_eq!(result["plan"]["order"], json!([0, 1, 4, 2, 3, 5]));
+    let name = |position: &Value| {
+        &result["problem"]["graph"]["operators"][position.as_u64().unwrap() as usize]["name"]
+    };
+    let order =
+        result["plan"]["order"].as_array().unwrap().iter().map(|it| name(it).as_str().unwrap()).join(" ");
+    assert_eq!(order, "a_op b_op d_op r_op c_op y_op");
     assert_eq!(
         buffers(&result["arena"]),
-        ["x 0..2 8", "a 0..4 32", "b 1..3 16", "r 3..5 32", "c 4..6 4", "d 2..6 4", "y 5..6 4"]
+        ["x 0..2 8", "a 0..4 32", "r 3..5 32", "b 1..3 16", "c 4..6 4", "d 2..6 4", "y 5..6 4"]
     );
     assert_eq!(
         [&metrics["file_order_live_bytes"], &metrics["live_bytes"], &metrics["arena_bytes"]],
-        [80, 68, 68]
+        [72, 68, 68]
     );
     assert_eq!((&result["arena"]["status"], &metrics["weight_bytes"]), (&json!("optimal"), &json!(144)));
 }

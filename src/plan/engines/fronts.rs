@@ -19,7 +19,7 @@ use crate::driver::planner::Solver;
 use crate::map::{self, FrontPoint, FrontQuery, Objective};
 use crate::plan::outcome::Point;
 use crate::plan::{bound, tolerance};
-use crate::{Error, Planner, Stop};
+use crate::{Engine, Error, Planner, Stop};
 
 /// Of a round's time that is left. A long proof that is cut short is lost whole, so it may take more
 /// than a fair share.
@@ -177,6 +177,24 @@ impl<'a> Fronts<'a> {
         }
     }
 
+    /// Solves for the least energy with no deadline, and learns from its mappings and its bounds.
+    pub(super) fn add_most_frugal(&mut self, allowed: &[bool], budget: &Budget) -> Result<(), Error> {
+        let mut frugal = Optima::new(self.catalog, Objective::Energy, Engine::Search, budget)?;
+        frugal.settle(&self.usable_of(allowed), budget)?;
+        for (id, known) in self.known.iter_mut().enumerate() {
+            known.least_energy = known.least_energy.max(frugal.lower_bound(VariantId(id)));
+            if let Some(best) = frugal.best(VariantId(id)) {
+                known.add(best.point, || best.clone());
+            }
+        }
+        self.fastest.work += frugal.work;
+        Ok(())
+    }
+
+    fn usable_of(&self, allowed: &[bool]) -> Vec<bool> {
+        allowed.iter().zip(&self.is_usable).map(|(is_allowed, is_usable)| is_allowed & is_usable).collect()
+    }
+
     /// The variant of the same family whose search also bounds this one.
     fn larger(&self, id: VariantId) -> Option<VariantId> {
         Some(self.catalog.family(id)[0]).filter(|&largest| self.inherits && largest != id)
@@ -210,8 +228,13 @@ impl<'a> Fronts<'a> {
     /// The choice among the known mappings that are fast enough, on the allowed arcs.
     pub(super) fn choice(&self, allowed: &[bool]) -> Choice {
         let menus = self.known.iter().map(|known| known.fast_enough().map(|it| it.point).collect()).collect();
-        let allowed = allowed.iter().zip(&self.is_usable).map(|(a, b)| a & b).collect_vec();
-        Choice::new(self.catalog.space, &allowed, menus, Objective::Energy, Some(self.deadline))
+        Choice::new(
+            self.catalog.space,
+            &self.usable_of(allowed),
+            menus,
+            Objective::Energy,
+            Some(self.deadline),
+        )
     }
 
     /// The choice among all known mappings, however slow.

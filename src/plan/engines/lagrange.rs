@@ -13,6 +13,7 @@ use super::fronts::{Fronts, Round};
 use super::optima::Mapped;
 use super::paths::ArcId;
 use super::space::VariantId;
+use super::switches;
 use crate::budget::Budget;
 use crate::driver::evidence::Evidence;
 use crate::driver::run::Run;
@@ -80,6 +81,7 @@ pub(super) fn solve(
     let first_multiplier = first.total.energy / first.total.latency;
     let mut best = select(fronts, &choice, &first);
     let (mut multiplier, mut phase, mut greatest_relaxed) = (first_multiplier, 0, f64::NEG_INFINITY);
+    let mut may_try_least_energy = budget.is_on(switches::LEAST_ENERGY);
     for _ in 0..MOST_ROUNDS {
         let Phase { relative_gap, closes_gap, effort } = PHASES[phase];
         let round = Round {
@@ -92,7 +94,12 @@ pub(super) fn solve(
         fronts.search(round, allowed, |_| false, &own)?;
         let was_in_time = !own.is_out_of_time();
 
-        let choice = fronts.choice(allowed);
+        let mut choice = fronts.choice(allowed);
+        if may_try_least_energy && choice.best_multiplier().is_some_and(|(multiplier, _)| multiplier == 0.0) {
+            may_try_least_energy = false;
+            fronts.add_most_frugal(allowed, &timed(FRONTS_SHARE / 2.0))?;
+            choice = fronts.choice(allowed);
+        }
         let Some((best_multiplier, corner)) = choice.best_multiplier() else { break };
         let own = timed(CHOICE_SHARE).detached(budget.work_left());
         let (picked, of_known, evidence) =
@@ -101,10 +108,12 @@ pub(super) fn solve(
         if has_improved {
             best = select(fronts, &choice, &picked);
         }
-        if catalog.paths_bound_all(Objective::Latency) {
+        for multiplier in
+            [multiplier, 0.0].into_iter().filter(|_| catalog.paths_bound_all(Objective::Latency))
+        {
             let [of_all, of_unknown] = fronts.bounds(multiplier, allowed);
             run.raise_bound(of_all, Evidence::Search);
-            run.raise_bound(of_known.min(of_unknown), evidence.weakest(Evidence::Search));
+            run.raise_bound(of_known.min(of_unknown), evidence.clone().weakest(Evidence::Search));
             if of_all > greatest_relaxed {
                 greatest_relaxed = of_all;
                 run.details(|details| details.multiplier = Some(multiplier));

@@ -4,7 +4,10 @@
 pub(super) const LARGER_ROOM: &str = "larger-room";
 /// Only the layers on the path of least bound are solved.
 pub(super) const LAZY_LAYERS: &str = "lazy-layers";
+/// Once a deadline binds none of the known plans, the least energy without it is solved, which is far
+/// cheaper than fronts at a multiplier of 0.
+pub(super) const LEAST_ENERGY: &str = "least-energy";
 /// After the fastest plan, a short search for one that takes 1% longer and much less energy.
 pub(super) const SLACK_HINT: &str = "slack-hint";
 
-pub(in crate::plan) const ALL: [&str; 3] = [LARGER_ROOM, LAZY_LAYERS, SLACK_HINT];
+pub(in crate::plan) const ALL: [&str; 4] = [LARGER_ROOM, LAZY_LAYERS, LEAST_ENERGY, SLACK_HINT];
