@@ -90,6 +90,25 @@ def growth(bench: Bench) -> None:
     )
 
 
+def whole_solve(bench: Bench) -> None:
+    rows: list[list[object]] = []
+    with tempfile.TemporaryDirectory() as scratch:
+        matrix = Path(scratch, "mesh.mtx")
+        for side in (316, 1000):
+            points = range(1, side * side + 1)
+            lines = [f"{at} {at - 1}\n" for at in points if at % side != 1] + [f"{at} {at - side}\n" for at in points[side:]]
+            banner = f"%%MatrixMarket matrix coordinate pattern symmetric\n{len(points)} {len(points)} {len(lines)}\n"
+            matrix.write_text(banner + "".join(lines))
+            flags = ["--ordering", "amd", "--solve", "both", "--grid", "16x16", "--time-limit", 600]
+            run = bench.run("critical-path", matrix, *flags)
+            rows.append([len(points), run.result["metrics"]["dag_nodes"], run.wall_seconds, run.cpu_seconds, run.peak_mib])
+    print_table(
+        "critical-path: a 2-D mesh ordered, factored and priced in both solves (16x16, all transports, JSON output)",
+        ["points", "blocks in both solves", "seconds", "CPU seconds", "peak MiB"],
+        rows,
+    )
+
+
 def layouts(bench: Bench, folder: Path, expected: list[Any]) -> None:
     proved: list[list[object]] = []
     unproved: list[list[object]] = []
@@ -98,7 +117,7 @@ def layouts(bench: Bench, folder: Path, expected: list[Any]) -> None:
         flags = ["--grid", grid, "--transport", record["transport"], "--total", total, "--layout", record["mode"]]
         arguments = ["critical-path", folder / record["input"], *flags]
         case = f"{Path(record['input']).stem} {grid} {record['transport']} {total} {record['mode']}"
-        run = bench.run(*arguments)
+        run = bench.run(*arguments, "--time-limit", 5)
         result = run.result
         to_best = f"{result['objective'] / record['best_s']:.4f}"
         if record["proof"] != "none":
@@ -108,15 +127,18 @@ def layouts(bench: Bench, folder: Path, expected: list[Any]) -> None:
         else:
             plain_gap = 1 - record["lower_bound_s"] / result["objective"]
             gains = [record[start] / result["objective"] for start in ("cyclic_s", "one_rank_s")]
-            unproved.append([case, to_best, *gains, f"{gap(result):.1%}", f"{plain_gap:.1%}"])
+            seeds = [bench.run(*arguments, "--time-limit", 5, "--seed", seed).result for seed in range(1, 5)]
+            times = [other["objective"] for other in (result, *seeds)]
+            shares = [gap(result), plain_gap, max(times) / min(times) - 1]
+            unproved.append([case, to_best, *gains, *(f"{share:.1%}" for share in shares)])
     print_table(
         "critical-path: layouts with a recorded optimum",
         ["case", "time / optimum", "`auto`", "seconds", "`milp`, 30 s limit", "seconds"],
         proved,
     )
     print_table(
-        "critical-path: other layouts (`auto`, 10 s; gains are in the model)",
-        ["case", "time / best known", "gain over cyclic", "gain over one rank", "gap", "gap without messages"],
+        "critical-path: other layouts (`auto`, 5 s; gains are in the model)",
+        ["case", "time / best known", "gain over cyclic", "gain over one rank", "gap", "plain gap", "five seeds apart"],
         unproved,
     )
 
@@ -127,6 +149,7 @@ def main() -> None:
     if path:
         pricing(bench, path.parent, records(path))
     growth(bench)
+    whole_solve(bench)
     if path:
         layouts(bench, path.parent, records(path))
 

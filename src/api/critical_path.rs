@@ -11,10 +11,10 @@ use super::format::Format;
 use super::stored;
 use super::text::serde_as_text;
 use crate::budget::Budget;
-use crate::critical_path::{Grid, Layout, Messages, Model, Problem, Processes, Total};
+use crate::critical_path::{Grid, Layout, Messages, Model, Problem, Processes, Solve, Total};
 use crate::driver::planner::{self, Solver};
 use crate::driver::stored::Verdict;
-use crate::formats::critical_path::{self as formats, Conversion};
+use crate::formats::critical_path::{self as formats, Conversion, Order};
 use crate::formats::input::Input;
 use crate::report::{Medium, Page, Picture, critical_path as report};
 use crate::{Engine, Error, Outcome, Planner, Summary, milp};
@@ -24,7 +24,7 @@ use crate::{Engine, Error, Outcome, Planner, Summary, milp};
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct CriticalPathRequest {
-    /// A block CSV (col,row,rank,width,height) or a Matrix Market file
+    /// A block CSV (col,row,rank,width,height) or a Matrix Market, Harwell-Boeing or Rutherford-Boeing file; it may be gzipped
     pub input: Input,
     /// Process rows by process columns
     #[cfg_attr(feature = "cli", arg(long, value_name = "RxC"))]
@@ -47,12 +47,40 @@ pub struct CriticalPathRequest {
     /// What counts as one message
     #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true, default_value_t))]
     pub messages: Messages,
-    /// The Matrix Market file is a matrix to factor symbolically, not the factor
+    /// The solves to price [default: forward, or backward for an upper factor]
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true))]
+    pub solve: Option<Solve>,
+    /// The right-hand sides that are solved together [default: 1]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub rhs: Option<u32>,
+    /// The file is a matrix to factor symbolically, not the factor
     #[cfg_attr(feature = "cli", arg(long))]
     pub factor: bool,
-    /// The most columns in a supernode of a Matrix Market file [default: 128]
+    /// Factor the matrix in this order
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true))]
+    pub ordering: Option<Ordering>,
+    /// Factor A(p, p), where this file lists p: the columns in the order of their elimination
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub permutation: Option<Input>,
+    /// The permutation lists each column's new place, as SuperLU's perm_c and METIS's .iperm do
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub inverse: bool,
+    /// The most columns in a supernode of a matrix [default: 128]
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub max_width: Option<u32>,
+}
+
+/// The order in which a matrix is factored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "MatrixOrdering")]
+#[non_exhaustive]
+pub enum Ordering {
+    /// The file's own.
+    Natural,
+    /// Approximate minimum degree, which reduces the fill.
+    Amd,
 }
 
 /// Process rows by process columns. It parses from `RxC`.
@@ -79,6 +107,15 @@ impl fmt::Display for GridShape {
 serde_as_text!(GridShape);
 
 impl CriticalPathRequest {
+    fn order(&self) -> Result<Option<Order>, Error> {
+        Ok(match (&self.permutation, self.ordering) {
+            (Some(file), _) => Some(Order::Given { file: file.open()?, is_inverse: self.inverse }),
+            (None, Some(Ordering::Amd)) => Some(Order::MinimumDegree),
+            (None, Some(Ordering::Natural)) => Some(Order::Natural),
+            (None, None) => self.factor.then_some(Order::Natural),
+        })
+    }
+
     fn processes(&self) -> Result<Processes, Error> {
         let (processes, flag) = match (self.grid, self.ranks) {
             (Some(GridShape(grid)), None) => (Processes::Grid(grid), "--grid"),
@@ -100,7 +137,7 @@ impl Command for CriticalPathRequest {
     }
 
     fn inputs(&self) -> Vec<&Input> {
-        self.transport.iter().chain([&self.input]).collect()
+        self.transport.iter().chain([&self.input]).chain(&self.permutation).collect()
     }
 
     fn own_formats(&self) -> Vec<Format> {
@@ -109,18 +146,39 @@ impl Command for CriticalPathRequest {
 
     fn validate(&self) -> Result<(), Error> {
         self.input.require("an input")?;
+        if self.permutation.is_some() && self.ordering.is_some() {
+            return Err(Error::usage("--permutation cannot be used with --ordering"));
+        }
+        if self.inverse && self.permutation.is_none() {
+            return Err(Error::usage("--inverse needs --permutation"));
+        }
         self.processes().map(drop)
     }
 
     fn load(&self) -> Result<Box<dyn Job>, Error> {
         let processes = self.processes()?;
         let (transports, source) = (formats::read_transports(&self.transport)?, self.input.open()?);
-        let factor =
-            formats::read_factor(&source, Conversion { factors: self.factor, max_width: self.max_width })?;
-        let Self { total, layout, model, messages, .. } = *self;
-        let problem = Problem { processes, transports, total, layout, model, messages, factor };
+        let Self { total, layout, model, messages, solve, max_width, .. } = *self;
+        let name = formats::title(&source);
+        let (factor, rivals) = formats::read_factor(
+            source,
+            Conversion { order: self.order()?, max_width, solve, seeks_rivals: true },
+        )?;
+        let (solve, right_hand_sides) = (solve.unwrap_or(factor.origin.solve), self.rhs.unwrap_or(1));
+        let mut problem = Problem {
+            processes,
+            transports,
+            total,
+            layout,
+            model,
+            messages,
+            solve,
+            right_hand_sides,
+            factor,
+        };
         problem.validate()?;
-        Ok(Box::new(Loaded { name: source.stem(), problem }))
+        problem.compare_orders(rivals)?;
+        Ok(Box::new(Loaded { name, problem }))
     }
 }
 
@@ -172,10 +230,12 @@ impl Report for Solved {
         };
         let text = match format {
             Format::Histogram => formats::histogram_csv(&metrics.histogram),
-            _ => formats::layout_csv(
-                problem.factor.blocks(),
-                &problem.block_ranks(plan).map_err(Error::input)?,
-            ),
+            _ => {
+                let backward = (problem.solve == Solve::Both).then(|| problem.ranks_in(plan, true));
+                let backward = backward.transpose().map_err(Error::input)?;
+                let ranks = problem.block_ranks(plan).map_err(Error::input)?;
+                formats::layout_csv(problem.factor.blocks(), &ranks, backward.as_deref())
+            }
         };
         Ok(Some(text.into()))
     }

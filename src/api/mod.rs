@@ -41,7 +41,7 @@ mod workload;
 
 pub use check::{Verdict, check};
 pub use compare::Comparison;
-pub use critical_path::{CriticalPathRequest, GridShape};
+pub use critical_path::{CriticalPathRequest, GridShape, Ordering};
 pub use format::Format;
 pub use hardware::HardwareSettings;
 pub use map::MapRequest;

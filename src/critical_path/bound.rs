@@ -22,11 +22,13 @@ pub(crate) fn plain_bound_s(problem: &Problem, graph: &BlockGraph) -> f64 {
     let ranks = problem.processes.rank_count();
     let stage_words = |stage| {
         let solves = graph.members(stage).iter().map(|&node| graph.diagonal(node));
-        spread_words(graph, solves, ranks) + spread_words(graph, graph.updates(stage), ranks)
+        u128::from(spread_words(graph, solves, ranks) + spread_words(graph, graph.updates(stage), ranks))
     };
-    let (words, levels) = (graph.stages().map(stage_words).sum::<u64>() as f64, graph.level_count() as f64);
-    let times =
-        problem.transports.iter().map(|speed| speed.level_overhead_ns * levels + speed.word_ns() * words);
+    let (words, levels) = (graph.stages().map(stage_words).sum::<u128>() as f64, graph.level_count() as f64);
+    let times = problem
+        .transports
+        .iter()
+        .map(|speed| speed.level_overhead_ns * levels + problem.rules().word_ns(speed) * words);
     times.fold(f64::INFINITY, f64::min) / NS_PER_S
 }
 
@@ -116,16 +118,16 @@ impl<'a> StageBounds<'a> {
     }
 
     pub(crate) fn of(&mut self, stage: Stage) -> &StageBound {
-        let Scenario { graph, grid, transport, .. } = self.scenario;
+        let (Scenario { graph, grid, .. }, word_ns) = (self.scenario, self.scenario.word_ns());
         let solves = graph.members(stage).iter().map(|&node| graph.diagonal(node));
-        let solve_ns = transport.word_ns() * self.pack(solves, grid.ranks()) as f64;
+        let solve_ns = word_ns * self.pack(solves, grid.ranks()) as f64;
         let update_words = self.least_update_words(stage);
         self.list_messages(stage, update_words);
 
         let trade_offs = &mut self.bound.trade_offs;
         trade_offs.clear();
         let mut add = |comm_ns: f64, words: u64| {
-            let update_ns = transport.word_ns() * words as f64;
+            let update_ns = word_ns * words as f64;
             trade_offs.pop_if(|last| last.comm_ns >= comm_ns);
             if trade_offs.last().is_none_or(|last| update_ns < last.update_ns) {
                 trade_offs.push(TradeOff { comm_ns, update_ns });

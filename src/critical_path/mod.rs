@@ -23,6 +23,7 @@
 //! # Ok::<(), tileplan::Error>(())
 //! ```
 
+mod advice;
 mod bound;
 mod check;
 mod engines;
@@ -33,8 +34,10 @@ mod tolerance;
 
 pub use model::block::Block;
 pub(crate) use model::block::{GREATEST_SIZE, MOST_BLOCKS, too_many_blocks};
-pub use model::choices::{Layout, Messages, Model, Total};
+pub use model::choices::{Layout, Messages, Model, Solve, Total};
 pub use model::factor::Factor;
+pub(crate) use model::factor::Origin;
+
 pub use model::grid::Grid;
 pub use model::metrics::{CyclicTime, Details, Metrics, Times};
 pub(crate) use model::price::{LevelTime, NS_PER_S};
@@ -83,10 +86,8 @@ impl Solver for Problem {
     }
 
     fn prepare(run: &Run<Self>) -> Result<(), Error> {
-        run.raise_bound(
-            bound::plain_bound_s(run.problem(), run.problem().factor.graph()?),
-            Evidence::Formula,
-        );
+        run.problem().factor.origin.notes.iter().for_each(|note| run.note(note));
+        run.raise_bound(bound::plain_bound_s(run.problem(), run.problem().graph()?), Evidence::Formula);
         Ok(())
     }
 

@@ -4,8 +4,9 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::model::choices::{Layout, Messages, Model, Total};
+use super::model::choices::{Layout, Messages, Model, Solve, Total};
 use super::model::factor::Factor;
+use super::model::graph::BlockGraph;
 use super::model::grid::Grid;
 use super::model::price::Rules;
 use super::model::transport::Transport;
@@ -13,6 +14,7 @@ use crate::Error;
 
 pub(crate) const MOST_RANKS: u32 = 1 << 24;
 const MOST_TRANSPORTS: usize = 32;
+const MOST_RIGHT_HAND_SIDES: u32 = 1_000_000;
 
 /// The grids that a plan may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -54,7 +56,7 @@ impl Processes {
     }
 }
 
-/// One forward solve with a factor, and the choices that are open.
+/// A triangular solve with a factor, and the choices that are open.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "CriticalPath")]
 #[non_exhaustive]
@@ -71,25 +73,54 @@ pub struct Problem {
     pub model: Model,
     /// What counts as one message.
     pub messages: Messages,
+    /// The solves to price.
+    #[serde(default)]
+    pub solve: Solve,
+    /// The vectors that are solved for together. They multiply each block's work and each message's size.
+    #[serde(default = "one")]
+    pub right_hand_sides: u32,
     /// The blocks.
     #[serde(rename = "blocks")]
     pub factor: Factor,
 }
 
+fn one() -> u32 {
+    1
+}
+
 impl Problem {
-    /// The block-cyclic solve in the corrected model, without overlap.
+    /// The block-cyclic solve in the corrected model, without overlap. It is the forward one, unless
+    /// the factor was read from a file of an upper triangle.
     pub fn new(factor: Factor, processes: Processes, transports: Vec<Transport>) -> Self {
         let (total, layout, model, messages) = Default::default();
-        Self { processes, transports, total, layout, model, messages, factor }
+        let solve = factor.origin.solve;
+        Self { processes, transports, total, layout, model, messages, solve, right_hand_sides: 1, factor }
+    }
+
+    pub(crate) fn graph(&self) -> Result<&BlockGraph, Error> {
+        self.factor.graph(self.solve)
     }
 
     pub(crate) fn rules(&self) -> Rules {
-        Rules { model: self.model, messages: self.messages }
+        Rules { model: self.model, messages: self.messages, right_hand_sides: self.right_hand_sides }
     }
 
     pub(crate) fn validate_parts(&self) -> Result<(), Error> {
-        self.factor.graph()?;
+        self.factor.columns()?;
         self.processes.validate()?;
+        if self.right_hand_sides == 0 {
+            return Err(Error::input("the number of right-hand sides must be at least 1"));
+        }
+        Error::if_above_limit(
+            "the number of right-hand sides",
+            self.right_hand_sides,
+            MOST_RIGHT_HAND_SIDES,
+        )?;
+        if self.model == Model::Legacy && (self.solve, self.right_hand_sides) != (Solve::Forward, 1) {
+            return Err(Error::usage(
+                "the legacy model prices only a forward solve with one right-hand side; use the corrected model",
+            ));
+        }
         if self.model == Model::Legacy && self.layout != Layout::Cyclic {
             return Err(Error::usage(
                 "the legacy model prices block-cyclic layouts only; choose layouts in the corrected model",
@@ -137,7 +168,8 @@ pub struct Plan {
         deserialize_with = "crate::critical_path::model::block::one_for_each"
     )]
     pub cols: Vec<u32>,
-    /// `[col, row, rank]` of each block in a free layout; otherwise empty.
+    /// `[col, row, rank]` of each block in a free layout; otherwise empty. The blocks of a backward
+    /// solve are named by their place in U, so `col` is the greater. Both solves share the diagonal blocks.
     #[serde(
         default,
         skip_serializing_if = "Vec::is_empty",

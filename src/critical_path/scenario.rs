@@ -55,12 +55,20 @@ impl Scenario<'_> {
         self.problem.messages == Messages::Ranks
     }
 
+    pub(crate) fn word_ns(&self) -> f64 {
+        self.problem.rules().word_ns(self.transport)
+    }
+
+    fn transfer_ns(&self, words: u32) -> f64 {
+        self.transport.transfer_ns(self.problem.rules().message_words(words))
+    }
+
     pub(crate) fn block_ns(&self, block: BlockId) -> f64 {
-        self.transport.word_ns() * self.graph.blocks()[block].work_words() as f64
+        self.word_ns() * self.graph.blocks()[block].work_words() as f64
     }
 
     pub(crate) fn broadcast(&self, node: Supernode) -> MessageCost {
-        let step_ns = self.transport.transfer_ns(self.graph.blocks()[self.graph.diagonal(node)].width);
+        let step_ns = self.transfer_ns(self.graph.blocks()[self.graph.diagonal(node)].width);
         MessageCost {
             opening_ns: self.transport.latency_ns,
             step_ns,
@@ -69,7 +77,7 @@ impl Scenario<'_> {
     }
 
     pub(crate) fn reduction(&self, node: Supernode) -> MessageCost {
-        let transfer_ns = self.transport.transfer_ns(self.graph.blocks()[self.graph.diagonal(node)].height);
+        let transfer_ns = self.transfer_ns(self.graph.blocks()[self.graph.diagonal(node)].height);
         let (latency_ns, is_tree) = (self.transport.latency_ns, self.grid.reduces_by_tree());
         match is_tree {
             true => MessageCost { opening_ns: transfer_ns, step_ns: latency_ns, is_tree },
@@ -85,29 +93,37 @@ impl Scenario<'_> {
             Total::NoOverlap => overhead_ns + solve_ns + comm_ns,
             Total::Overlap => (overhead_ns + solve_ns).max(comm_ns),
         };
-        if stage.index() + 1 == self.graph.stage_count() {
-            first_ns
-        } else {
-            first_ns + overhead_ns + update_ns
-        }
+        if self.graph.has_updates(stage) { first_ns + overhead_ns + update_ns } else { first_ns }
     }
 
     /// A corner of the grid that holds every layout, up to the numbering of ranks.
     pub(crate) fn usable_grid(&self) -> Grid {
-        let items =
-            if self.is_free() { self.graph.blocks().len() } else { self.graph.supernode_count() } as u32;
+        let items = if self.is_free() { self.graph.blocks().len() } else { self.graph.lead_count() } as u32;
         let rows = self.grid.rows.min(items);
         Grid::new(rows, self.grid.cols.min(if self.is_free() { items.div_ceil(rows) } else { items }))
     }
 
-    /// The owners when each supernode has this process row and this process column.
+    /// The owners when each lead supernode has this process row and this process column.
     pub(crate) fn owners_by(&self, row: impl Fn(Supernode) -> u32, col: impl Fn(Supernode) -> u32) -> Owners {
-        let rank = |block: &Block| self.grid.rank(row(Supernode(block.row)), col(Supernode(block.col)));
+        let lead = |node: u32| self.graph.lead(Supernode(node));
+        let rank = |block: &Block| self.grid.rank(row(lead(block.row)), col(lead(block.col)));
         self.graph.blocks().iter().map(rank).collect()
     }
 
+    /// The owners when the lead blocks, in their order, have these ranks.
+    pub(crate) fn owners_of_leads(&self, ranks: impl IntoIterator<Item = u32>) -> Owners {
+        let mut owners = vec![0; self.graph.blocks().len()];
+        for (block, rank) in self.graph.lead_blocks().zip(ranks) {
+            owners[block] = rank;
+        }
+        self.graph.block_ids().map(|block| owners[self.graph.lead_block(block)]).collect()
+    }
+
     pub(crate) fn cyclic_owners(&self) -> Owners {
-        self.owners_by(|node| node.0 % self.grid.rows, |node| node.0 % self.grid.cols)
+        self.owners_by(
+            |node| self.graph.index_of(node) % self.grid.rows,
+            |node| self.graph.index_of(node) % self.grid.cols,
+        )
     }
 
     pub(crate) fn traffic(&self, owners: &[u32]) -> Traffic<'_> {
@@ -121,11 +137,13 @@ impl Scenario<'_> {
     pub(crate) fn plan(&self, owners: &[u32]) -> Plan {
         let name = &self.transport.name;
         if self.is_free() {
-            let ranks =
-                self.graph.blocks().iter().zip(owners).map(|(block, &rank)| [block.col, block.row, rank]);
+            let ranks = self.graph.lead_blocks().map(|block| {
+                let [col, row] = self.graph.place_of(block);
+                [col, row, owners[block]]
+            });
             return Plan::free(self.grid, name, ranks.collect());
         }
-        let diagonals = self.graph.supernodes().map(|node| owners[self.graph.diagonal(node)]);
+        let diagonals = self.graph.leads().map(|node| owners[self.graph.diagonal(node)]);
         let (rows, cols) = diagonals.map(|rank| (rank / self.grid.cols, rank % self.grid.cols)).unzip();
         Plan::on_grid(self.grid, name, rows, cols)
     }
@@ -133,7 +151,7 @@ impl Scenario<'_> {
 
 /// Every grid and transport, but for those that another one is sure to match.
 pub(crate) fn scenarios(problem: &Problem) -> Result<Vec<Scenario<'_>>, Error> {
-    let graph = problem.factor.graph()?;
+    let graph = problem.graph()?;
     let mut transports: Vec<&Transport> = Vec::new();
     for transport in &problem.transports {
         if !transports.iter().any(|kept| kept.is_never_slower_than(transport)) {

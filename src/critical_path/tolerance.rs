@@ -11,11 +11,15 @@ pub(crate) const ANNEALING_NOISE: f64 = 1e-9;
 /// is summed afresh.
 pub(crate) const CANCELLED_SUM: f64 = 1e-9;
 
-/// How far, relatively, annealing's running total may drift from the checker's before a test fails.
+/// How far, relatively, a running total may drift from one worked out afresh before a test fails.
 pub(crate) const RUNNING_TOTAL_DRIFT: f64 = 1e-4;
 
 /// HiGHS takes no smaller coefficient. Leaving out a shorter time only weakens the bound.
 pub(crate) const LEAST_COEFFICIENT: f64 = 2e-9;
 
 /// How far HiGHS may leave a binary or a row. `docs/design/critical-path.md` has the experiment.
-pub(crate) const HIGHS_FEASIBILITY: f64 = 1e-7;
+pub(crate) const HIGHS_FEASIBILITY: f64 = 1e-9;
+
+/// The relaxation's bound is a difference of sums, and is lowered by this share of the largest that they
+/// can be: far more than their rounding.
+pub(crate) const RELAXATION_ROUNDING: f64 = 1e-10;

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::chart::{Axis, Chart, colour};
 use super::{Cell, Medium, Page, Picture, Table, cells, figure};
 use crate::Outcome;
-use crate::critical_path::{Layout, LevelTime, Metrics, NS_PER_S, Plan, Problem, Total};
+use crate::critical_path::{Layout, LevelTime, Metrics, NS_PER_S, Plan, Problem, Solve, Total};
 
 /// With more levels than this, a bar shows the mean of several.
 const MOST_BARS: usize = 400;
@@ -59,6 +59,7 @@ fn add_facts(page: &mut Page, outcome: &Outcome<Problem>, plan: &Plan, metrics: 
         "plan",
         format_args!("{} grid, {}, {} layout, {}", plan.grid, plan.transport, problem.layout, problem.total),
     );
+    page.fact("solve", solves(problem, metrics));
     let cyclic_s = outcome.details.cyclic.iter().map(|grid| grid.total_s).reduce(f64::min);
     if let Some(cyclic_s) = cyclic_s.filter(|_| problem.layout != Layout::Cyclic) {
         page.fact("block-cyclic", beside(cyclic_s));
@@ -76,6 +77,16 @@ fn add_facts(page: &mut Page, outcome: &Outcome<Problem>, plan: &Plan, metrics: 
             problem.messages
         ),
     );
+}
+
+fn solves(problem: &Problem, metrics: &Metrics) -> String {
+    let directions = match metrics.forward_s.zip(metrics.backward_s) {
+        Some((forward_s, backward_s)) => {
+            format!("forward {}, then backward {}", figure::seconds(forward_s), figure::seconds(backward_s))
+        }
+        None => problem.solve.to_string(),
+    };
+    format!("{directions}, with {}", figure::counted(problem.right_hand_sides as usize, "right-hand side"))
 }
 
 /// With at most `shown` blocks at each end.
@@ -151,8 +162,11 @@ pub(crate) fn picture(name: &str, outcome: &Outcome<Problem>) -> Option<Picture>
         "{name}: {total} in the model ({} grid, {}, {} layout, {})",
         plan.grid, plan.transport, problem.layout, problem.total
     );
-    let across =
-        if per_bar == 1 { "level".into() } else { format!("level (each bar is the mean of {per_bar})") };
+    let level = match problem.solve {
+        Solve::Both => "level: the forward solve, then the backward one".into(),
+        solve => format!("level of the {solve} solve"),
+    };
+    let across = if per_bar == 1 { level } else { format!("{level} (each bar is the mean of {per_bar})") };
     let across = Axis::whole(&across, -0.5..levels.len() as f64 - 0.5);
     let mut chart =
         Chart::new(title, across, Axis::linear("busiest rank's time (µs)", 0.0..tallest_us * 1.05));

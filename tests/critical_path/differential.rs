@@ -6,11 +6,12 @@ use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 use serde_json::json;
 use tileplan::critical_path::{
-    Block, Factor, Grid, Layout, Messages, Problem, Processes, Total, Transport, solve,
+    Block, Factor, Grid, Layout, Messages, Problem, Processes, Solve, Total, Transport, solve,
 };
 use tileplan::{BoundBy, Engine, Status};
 
 use crate::common::{self, Scratch, differential};
+use crate::engines::random_factor;
 use crate::{assert_close, example_path};
 
 fn pick<T: Copy>(rng: &mut ChaCha8Rng, choices: &[T]) -> T {
@@ -64,15 +65,18 @@ fn problem(seed: u64) -> Problem {
         pick(rng, &[Layout::Grid, Layout::Grid, Layout::Grid, Layout::Free, Layout::Free, Layout::Cyclic]);
     let grid = Processes::Grid(Grid::new(rows, cols));
     let processes = pick(rng, &[grid, grid, grid, Processes::Ranks(rows * cols)]);
-    let supernodes = rng.random_range(2..=5);
-    let factor = factor(rng, supernodes, if layout == Layout::Free { 6 } else { 99 });
+    let direction = pick(rng, &[Solve::Forward, Solve::Backward, Solve::Both]);
+    let most_free_blocks = if direction == Solve::Both { 5 } else { 6 };
+    let supernodes = rng.random_range(2..=if layout == Layout::Free { most_free_blocks - 1 } else { 5 });
+    let factor = factor(rng, supernodes, if layout == Layout::Free { most_free_blocks as usize } else { 99 });
     let transports = match rng.random_range(0..3) {
         0 => Transport::built_in(),
         1 => vec![transport(rng, "a")],
         _ => vec![transport(rng, "a"), transport(rng, "b")],
     };
     let mut problem = Problem::new(factor, processes, transports);
-    problem.layout = layout;
+    (problem.layout, problem.solve, problem.right_hand_sides) =
+        (layout, direction, pick(rng, &[1, 1, 3, 1000]));
     problem.total = pick(rng, &[Total::NoOverlap, Total::Overlap]);
     problem.messages = pick(rng, &[Messages::Blocks, Messages::Ranks]);
     problem
@@ -86,6 +90,28 @@ fn differential_layouts() {
             assert!(result.status == Status::Optimal || !is_exact, "seed {seed}: {result:?}");
         }
     }
+}
+
+/// Small problems never reach the relaxation, since the search proves them first. Here it runs alone.
+#[test]
+fn differential_relaxation() {
+    let (mut raised, mut count) = (0, 0);
+    for seed in differential::seeds(300) {
+        let mut problem = problem(seed);
+        if seed % 2 == 0 {
+            problem.factor = random_factor(&mut common::rng(seed), 7, 99);
+        }
+        problem.layout = Layout::Grid;
+        let options = differential::options(seed).with_engine(Engine::Search);
+        let optimum = solve(problem.clone(), &options.clone().without("relaxation")).unwrap().summary;
+        assert_eq!(optimum.status, Status::Optimal);
+        let relaxed =
+            solve(problem, &options.without("tree-search").with_work_limit(20_000)).unwrap().summary;
+        assert_eq!(differential::falsehood(&relaxed, optimum.objective), None, "seed {seed}");
+        raised += u32::from(relaxed.bound_by == Some(BoundBy::Search));
+        count += 1;
+    }
+    assert!(20 * raised > count, "it raised only {raised} of {count} bounds");
 }
 
 #[test]
@@ -107,6 +133,8 @@ fn a_written_model_has_the_optimum_in_microseconds() {
         ("cyclic", &["--ranks", "4"][..], "model.lp"),
         ("grid", &["--ranks", "4", "--transport", "two-sided"], "model.mps"),
         ("grid", &["--grid", "8x1", "--messages", "ranks"], "model.lp"),
+        ("grid", &["--grid", "2x2", "--solve", "both", "--rhs", "4"], "model.lp"),
+        ("free", &["--grid", "2x1", "--solve", "backward"], "model.mps"),
         ("free", &["--grid", "1x2", "--total", "overlap"], "model.lp"),
     ] {
         let path = scratch.path(name);

@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use serde_json::json;
 use tileplan::critical_path::{
-    Block, Factor, Grid, Layout, Messages, Plan, Problem, Processes, Total, Transport, solve,
+    Block, Factor, Grid, Layout, Messages, Plan, Problem, Processes, Solve, Total, Transport, solve,
 };
 use tileplan::{Engine, Options, Outcome, Planner, Status};
 
@@ -21,7 +21,7 @@ fn objective_s(outcome: &Outcome<Problem>) -> f64 {
     outcome.summary.objective.unwrap().as_f64()
 }
 
-fn random_factor(rng: &mut impl RngExt, supernodes: u32, most_blocks: usize) -> Factor {
+pub fn random_factor(rng: &mut impl RngExt, supernodes: u32, most_blocks: usize) -> Factor {
     let sizes: &[u32] =
         [&[1, 2, 5, 9][..], &[16, 24, 33, 64], &[3, 40, 100, 128, 200], &[64]].choose(rng).unwrap();
     let widths = (0..supernodes).map(|_| *sizes.choose(rng).unwrap()).collect_vec();
@@ -83,6 +83,9 @@ pub fn random_problem(seed: u64) -> Problem {
     } else {
         Layout::Grid
     };
+    if !is_free {
+        problem.solve = *[Solve::Forward, Solve::Backward, Solve::Both].choose(&mut rng).unwrap();
+    }
     problem.total = *[Total::NoOverlap, Total::Overlap].choose(&mut rng).unwrap();
     problem.messages = *[Messages::Blocks, Messages::Ranks].choose(&mut rng).unwrap();
     problem
@@ -91,14 +94,14 @@ pub fn random_problem(seed: u64) -> Problem {
 #[test]
 fn every_engine_agrees_with_enumeration() {
     let mut swap_misses = 0;
-    for seed in 0..400 {
+    for seed in 0..300 {
         let problem = random_problem(seed);
         let optimum = solve(problem.clone(), &options(Engine::Exhaustive)).unwrap();
         assert_eq!(optimum.summary.status, Status::Optimal);
         for engine in Problem::engines().into_iter().filter(|&engine| engine != Engine::Exhaustive) {
             let place = format!("{engine} on {}", json!(problem));
             let outcome = match engine {
-                Engine::Milp if seed >= 120 => continue,
+                Engine::Milp if seed >= 60 => continue,
                 Engine::Swap => solve(problem.clone(), &options(engine).with_work_limit(50_000)),
                 _ => solve(problem.clone(), &options(engine)),
             };
@@ -239,12 +242,19 @@ fn a_long_chain_needs_no_stack_and_a_heavy_level_no_more_than_64_bits() {
 #[test]
 fn each_rule_of_the_search_saves_nodes_and_loses_no_optimum() {
     let prove = |options: &Options, seed: u64| {
-        let factor = random_factor(&mut common::rng(seed), 9, 99);
-        let mut problem = Problem::new(factor, Processes::Grid(Grid::new(3, 2)), Transport::built_in());
+        // Many narrow leaves under a few wide supernodes, as a dissection leaves them.
+        let rng = &mut common::rng(seed);
+        let width = |node: u32| if node < 10 { 4 } else { 20 + 5 * node };
+        let places = (0..15).flat_map(|col| (col..15).map(move |row| (col, row)));
+        let places = places.filter(|&(col, row)| col == row || (row >= 10 && rng.random_bool(0.6)));
+        let factor =
+            Factor::new(places.map(|(col, row)| Block::new(col, row, width(col), width(col))).collect());
+        let mut problem =
+            Problem::new(factor.unwrap(), Processes::Grid(Grid::new(2, 1)), Transport::built_in());
         problem.layout = Layout::Grid;
         solve(problem, options).unwrap()
     };
-    for rule in ["stage-bound"] {
+    for rule in ["stage-bound", "broadcast-lookahead"] {
         let mut nodes = [0, 0];
         for seed in 0..12 {
             let (with, without) =

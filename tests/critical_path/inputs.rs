@@ -13,7 +13,7 @@ use crate::{EXAMPLE, assert_close, example_path};
 const MATRIX: &str = "%%MatrixMarket matrix coordinate real general\n% A comment\n5 5 6\n2 1 1.0\n5 1 0\n5 2 2.5\n4 3 1\n5 4 -1e3\n1 3 7\n";
 const TRANSPORT: &str = "latency_ns: 1000\nbandwidth_gb_per_s: [1, 2]\nmemory_gb_per_s: 8\n";
 
-fn run(name: &str, text: &str, flags: &[&str]) -> Ran {
+pub fn run(name: &str, text: &str, flags: &[&str]) -> Ran {
     let scratch = Scratch::new();
     common::tileplan(
         [&["critical-path", &scratch.write(name, text), "--grid", "2x2", "--json"], flags].concat(),
@@ -127,7 +127,7 @@ fn a_faulty_matrix_is_refused_with_its_line() {
     run("good.mtx", MATRIX, &["--max-width", "0"]).is_refused(&["--max-width"]);
 }
 
-fn matrix_text(order: usize, entries: &[(usize, usize)]) -> String {
+pub fn matrix_text(order: usize, entries: &[(usize, usize)]) -> String {
     let lines = entries.iter().map(|(row, col)| format!("{} {}\n", row + 1, col + 1)).join("");
     format!("%%MatrixMarket matrix coordinate pattern general\n{order} {order} {}\n{lines}", entries.len())
 }

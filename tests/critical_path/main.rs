@@ -7,7 +7,9 @@ mod command;
 mod differential;
 mod engines;
 mod inputs;
+mod matrices;
 mod reference;
+mod solves;
 
 /// Five supernodes on five levels, with the ranks of a 2x2 block-cyclic layout.
 const EXAMPLE: &str = include_str!("../data/critical_path/five.csv");

@@ -16,7 +16,7 @@ pub(super) struct Priced<'a> {
 
 /// One grid after another, each with all transports.
 pub(super) fn prices(problem: &Problem) -> Result<impl Iterator<Item = Vec<Priced<'_>>>, Error> {
-    let graph = problem.factor.graph()?;
+    let graph = problem.graph()?;
     Ok(problem.processes.grids().into_iter().map(move |grid| {
         let with = |transport| Scenario { problem, graph, grid, transport };
         let any = with(&problem.transports[0]);
@@ -62,4 +62,9 @@ pub(super) fn enumerate(run: &Run<Problem>) -> Result<(), Error> {
         run.prove_optimal(Evidence::Enumeration);
     }
     Ok(())
+}
+
+/// The time of the fastest block-cyclic plan, whatever layouts the problem allows.
+pub(crate) fn least_time_s(problem: &Problem) -> Result<f64, Error> {
+    Ok(prices(problem)?.flatten().map(|choice| choice.total_ns).fold(f64::INFINITY, f64::min) / NS_PER_S)
 }

@@ -49,8 +49,8 @@ impl Layouts {
     fn new(scenario: &Scenario) -> Self {
         let Scenario { graph, grid, .. } = scenario;
         let shape = match scenario.is_free() {
-            true => [(graph.blocks().len(), grid.ranks()), (1, 1)],
-            false => [(graph.supernode_count(), grid.rows), (graph.supernode_count(), grid.cols)],
+            true => [(graph.lead_blocks().count(), grid.ranks()), (1, 1)],
+            false => [(graph.lead_count(), grid.rows), (graph.lead_count(), grid.cols)],
         };
         Self(shape.map(|(items, choices)| Labelling { labels: vec![0; items], choices }))
     }
@@ -58,7 +58,7 @@ impl Layouts {
     fn owners(&self, scenario: &Scenario) -> Owners {
         let [first, second] = &self.0;
         match scenario.is_free() {
-            true => first.labels.clone(),
+            true => scenario.owners_of_leads(first.labels.iter().copied()),
             false => scenario.owners_by(|node| first.labels[node], |node| second.labels[node]),
         }
     }
@@ -71,7 +71,7 @@ pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     }
     // For a plan and a bound in case the budget ends first. Nothing below is pruned by them.
     OpenScenarios::new(run)?;
-    let (graph, grids) = (problem.factor.graph()?, problem.processes.grids());
+    let (graph, grids) = (problem.graph()?, problem.processes.grids());
     let on = |&grid| Scenario { problem, graph, grid, transport: &problem.transports[0] };
     let mut meter = run.budget().meter();
     match grids.iter().map(on).find(|scenario| !price_all(run, scenario, &mut meter)) {

@@ -1,10 +1,11 @@
 //! The engines, which propose layouts and prove bounds.
 
 mod auto;
-mod cyclic;
+pub(crate) mod cyclic;
 mod exhaustive;
 pub(crate) mod milp;
 mod open;
+mod relaxation;
 mod search;
 mod swap;
 pub(crate) mod switches;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::Error;
 
 pub(crate) const MOST_BLOCKS: usize = 16_000_000;
-/// With [`MOST_BLOCKS`], this keeps the work of a whole factor within 64 bits.
+/// With [`MOST_BLOCKS`], this keeps the work of one solve within 64 bits.
 pub(crate) const GREATEST_SIZE: u32 = 1_000_000;
 
 /// A non-empty block of the factor. In JSON it is `[col, row, width, height]`.

@@ -20,6 +20,16 @@ macro_rules! choices {
 }
 
 choices! {
+    /// Which triangular solves are priced.
+    Solve as "SolveDirection" {
+        /// The solve with the lower factor L.
+        #[default]
+        Forward,
+        /// The solve with the upper factor U, the transpose of L.
+        Backward,
+        /// The sum of the two, on one layout.
+        Both,
+    }
     /// The time to minimise.
     Total as "SolveTotal" {
         /// Each level computes, then communicates.
@@ -55,5 +65,11 @@ choices! {
         Blocks,
         /// Each other rank that has such blocks.
         Ranks,
+    }
+}
+
+impl Solve {
+    pub(crate) fn count(self) -> usize {
+        if self == Self::Both { 2 } else { 1 }
     }
 }

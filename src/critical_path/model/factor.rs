@@ -1,24 +1,41 @@
 //! The blocks of a lower triangular factor.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::block::{Block, one_for_each};
-use super::graph::{BlockGraph, Fault};
+use super::choices::Solve;
+use super::columns::{Fault, sorted_columns};
+use super::graph::BlockGraph;
+use super::index::Groups;
 use crate::Error;
 
-/// A factor's blocks with their DAG. Clones share both. In JSON it is the list of blocks.
+/// The blocks of a lower factor, or of an upper one's transpose, with their DAG. Clones share both. In JSON it is the list of blocks.
 #[derive(Clone, Debug)]
-pub struct Factor(Arc<Parts>);
+pub struct Factor {
+    parts: Arc<Parts>,
+    pub(crate) origin: Origin,
+}
 
 #[derive(Debug)]
 struct Parts {
     blocks: Vec<Block>,
     /// A stored result with faulty blocks still opens, so that the checker can name the fault.
-    graph: Result<BlockGraph, Fault>,
+    columns: Result<Groups<Block>, Fault>,
+    /// By [`Solve`], each built when it is first needed.
+    graphs: [OnceLock<BlockGraph>; 3],
+}
+
+/// What a factor's file said beside its blocks.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Origin {
+    /// The solve that the file's triangle is for.
+    pub(crate) solve: Solve,
+    /// What was left out or added, for the result.
+    pub(crate) notes: Vec<String>,
 }
 
 impl Factor {
@@ -29,14 +46,14 @@ impl Factor {
     /// supernode lacks its diagonal block.
     pub fn new(blocks: Vec<Block>) -> Result<Self, Error> {
         let factor = Self::unchecked(blocks);
-        factor.graph()?;
+        factor.columns()?;
         Ok(factor)
     }
 
     /// As [`Self::new`], for blocks whose line in a file `line` tells from their position.
     pub(crate) fn from_lines(blocks: Vec<Block>, line: impl Fn(usize) -> u64) -> Result<Self, Error> {
         let factor = Self::unchecked(blocks);
-        match &factor.0.graph {
+        match &factor.parts.columns {
             Ok(_) => Ok(factor),
             Err(Fault { position: Some(position), error }) => Err(error.clone().at_line(line(*position))),
             Err(Fault { error, .. }) => Err(error.clone()),
@@ -44,16 +61,26 @@ impl Factor {
     }
 
     fn unchecked(blocks: Vec<Block>) -> Self {
-        Self(Arc::new(Parts { graph: BlockGraph::new(&blocks), blocks }))
+        let parts = Parts { columns: sorted_columns(&blocks), blocks, graphs: Default::default() };
+        Self { parts: Arc::new(parts), origin: Origin::default() }
+    }
+
+    pub(crate) fn with_origin(self, origin: Origin) -> Self {
+        Self { origin, ..self }
     }
 
     /// The blocks, in the order given.
     pub fn blocks(&self) -> &[Block] {
-        &self.0.blocks
+        &self.parts.blocks
     }
 
-    pub(crate) fn graph(&self) -> Result<&BlockGraph, Error> {
-        self.0.graph.as_ref().map_err(|fault| fault.error.clone())
+    pub(crate) fn columns(&self) -> Result<&Groups<Block>, Error> {
+        self.parts.columns.as_ref().map_err(|fault| fault.error.clone())
+    }
+
+    pub(crate) fn graph(&self, solve: Solve) -> Result<&BlockGraph, Error> {
+        let columns = self.columns()?;
+        Ok(self.parts.graphs[solve as usize].get_or_init(|| BlockGraph::new(columns, solve)))
     }
 }
 

@@ -1,55 +1,58 @@
 //! The block DAG: each off-diagonal block waits for its column's diagonal block, and its row's
 //! diagonal block waits for it.
+//!
+//! Supernodes are numbered in the order in which they are solved: upwards through the matrix in a
+//! forward solve, and downwards in a backward one. So every block lies below the diagonal here, and
+//! the engines see one kind of DAG. With both solves each supernode is there twice, and the two are
+//! *twins*, which share their ranks. The one in the first solve is the *lead*.
 
+use itertools::Either;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::block::{Block, GREATEST_SIZE, MOST_BLOCKS, too_many_blocks};
+use super::block::Block;
+use super::choices::Solve;
 use super::index::{BlockId, Groups, Stage, Supernode};
-use crate::Error;
 use crate::dag::Leveling;
-
-/// Why a list of blocks is no factor.
-#[derive(Debug)]
-pub(crate) struct Fault {
-    /// Of the block at fault, in the list as given.
-    pub(crate) position: Option<usize>,
-    pub(crate) error: Error,
-}
-
-impl Fault {
-    fn at(position: usize, blocks: &[Block], error: Error) -> Self {
-        let Block { col, row, .. } = blocks[position];
-        Self {
-            position: Some(position),
-            error: error.in_field(format_args!("block at col {col}, row {row}")),
-        }
-    }
-}
 
 #[derive(Debug)]
 pub(crate) struct BlockGraph {
+    solve: Solve,
     /// Each starts with its diagonal block.
     columns: Groups<Block>,
     /// Without the diagonal blocks.
     rows: Groups<BlockId>,
     stage_of: Vec<Stage>,
     stages: Groups<Supernode>,
-    longest_chain: Vec<BlockId>,
+    /// The last stage of each solve.
+    last_stages: Vec<Stage>,
 }
 
 impl BlockGraph {
-    pub(crate) fn new(blocks: &[Block]) -> Result<Self, Fault> {
-        let count = count_supernodes(blocks)?;
-        let mut columns = Groups::new(count, blocks.iter().map(|&block| (block.col as usize, block)));
-        columns.sort_each();
-        refuse_repeats(blocks, columns.items())?;
+    /// `lower` holds the sorted columns of a lower triangular factor.
+    pub(crate) fn new(lower: &Groups<Block>, solve: Solve) -> Self {
+        let count = lower.count() * solve.count();
+        let turned = |block: &Block| {
+            let last = count as u32 - 1;
+            Block::new(last - block.row, last - block.col, block.width, block.height)
+        };
+        let forward = if solve == Solve::Backward { &[] } else { lower.items() };
+        let backward = if solve == Solve::Forward { &[] } else { lower.items() };
+        // Taken from the end, the turned blocks reach each column in the order of their rows.
+        let blocks = forward.iter().copied().chain(backward.iter().rev().map(turned));
+        let columns = Groups::new(count, blocks.map(|block| (block.col as usize, block)));
         let numbered = (0..).map(BlockId).zip(columns.items());
         let updates = numbered.filter(|(_, block)| block.row != block.col);
         let rows = Groups::new(count, updates.map(|(id, block)| (block.row as usize, id)));
-        let (stage_of, longest_chain) = level(&columns, &rows);
+
+        let (mut stage_of, mut last_stages, mut first) = (Vec::with_capacity(count), Vec::new(), 0);
+        for depths in depths(&columns, &rows).chunks(lower.count()) {
+            stage_of.extend(depths.iter().map(|depth| Stage(first + depth)));
+            first += depths.iter().max().map_or(0, |deepest| deepest + 1);
+            last_stages.push(Stage(first - 1));
+        }
         let members = (0..).map(Supernode).zip(&stage_of).map(|(node, stage)| (stage.index(), node));
-        let stages = Groups::new(longest_chain.len().div_ceil(2), members);
-        Ok(Self { columns, rows, stage_of, stages, longest_chain })
+        let stages = Groups::new(first as usize, members);
+        Self { solve, columns, rows, stage_of, stages, last_stages }
     }
 
     /// Indexed by [`BlockId`].
@@ -57,12 +60,63 @@ impl BlockGraph {
         self.columns.items()
     }
 
+    pub(crate) fn block_ids(&self) -> impl DoubleEndedIterator<Item = BlockId> + Clone + use<> {
+        (0..self.blocks().len() as u32).map(BlockId)
+    }
+
+    /// Twins count twice.
     pub(crate) fn supernode_count(&self) -> usize {
         self.columns.count()
     }
 
     pub(crate) fn supernodes(&self) -> impl DoubleEndedIterator<Item = Supernode> + Clone + use<> {
         (0..self.columns.count() as u32).map(Supernode)
+    }
+
+    /// The matrix's supernodes. The leads are the first so many here.
+    pub(crate) fn lead_count(&self) -> usize {
+        self.columns.count() / self.solve.count()
+    }
+
+    /// In the matrix's order.
+    pub(crate) fn leads(&self) -> impl DoubleEndedIterator<Item = Supernode> + Clone {
+        (0..self.lead_count() as u32).map(|index| self.numbered(index, self.solve == Solve::Backward))
+    }
+
+    pub(crate) fn is_backward(&self, node: Supernode) -> bool {
+        self.solve == Solve::Backward || node.index() >= self.lead_count()
+    }
+
+    fn numbered(&self, index: u32, is_backward: bool) -> Supernode {
+        Supernode(if is_backward { self.columns.count() as u32 - 1 - index } else { index })
+    }
+
+    /// A supernode's number in the matrix.
+    pub(crate) fn index_of(&self, node: Supernode) -> u32 {
+        self.numbered(node.0, self.is_backward(node)).0
+    }
+
+    pub(crate) fn twin(&self, node: Supernode) -> Option<Supernode> {
+        (self.solve == Solve::Both).then(|| self.numbered(node.0, true))
+    }
+
+    pub(crate) fn with_twin(&self, node: Supernode) -> impl Iterator<Item = Supernode> + use<> {
+        std::iter::once(node).chain(self.twin(node))
+    }
+
+    pub(crate) fn lead(&self, node: Supernode) -> Supernode {
+        self.twin(node).map_or(node, |twin| twin.min(node))
+    }
+
+    /// The block itself or, for a twin's diagonal block, the lead's, whose rank it has.
+    pub(crate) fn lead_block(&self, block: BlockId) -> BlockId {
+        let node = self.column_of(block);
+        if node == self.row_of(block) { self.diagonal(self.lead(node)) } else { block }
+    }
+
+    /// The blocks whose ranks a free layout chooses.
+    pub(crate) fn lead_blocks(&self) -> impl DoubleEndedIterator<Item = BlockId> + Clone {
+        self.block_ids().filter(|&block| self.lead_block(block) == block)
     }
 
     pub(crate) fn diagonal(&self, node: Supernode) -> BlockId {
@@ -80,6 +134,15 @@ impl BlockGraph {
         self.rows.get(node.index())
     }
 
+    /// The blocks that a supernode shares with those after it in the matrix, each with that supernode,
+    /// in the matrix's order: its column of L, or its row of U.
+    pub(crate) fn upward(&self, node: Supernode) -> impl Iterator<Item = (BlockId, Supernode)> + Clone {
+        match self.is_backward(node) {
+            true => Either::Left(self.row(node).iter().rev().map(|&block| (block, self.column_of(block)))),
+            false => Either::Right(self.column(node).map(|block| (block, self.row_of(block)))),
+        }
+    }
+
     pub(crate) fn row_of(&self, block: BlockId) -> Supernode {
         Supernode(self.blocks()[block].row)
     }
@@ -88,10 +151,20 @@ impl BlockGraph {
         Supernode(self.blocks()[block].col)
     }
 
+    /// A block's `[col, row]` in the matrix. Those of a backward solve lie above the diagonal.
+    pub(crate) fn place_of(&self, block: BlockId) -> [u32; 2] {
+        [self.column_of(block), self.row_of(block)].map(|node| self.index_of(node))
+    }
+
+    /// The lead block at this place in the matrix.
     pub(crate) fn find(&self, col: u32, row: u32) -> Option<BlockId> {
-        let column = ((col as usize) < self.supernode_count()).then(|| self.columns.get(col as usize))?;
-        let offset = column.binary_search_by_key(&row, |block| block.row).ok()?;
-        Some(BlockId(self.diagonal(Supernode(col)).0 + offset as u32))
+        let is_backward = self.solve == Solve::Backward || (self.solve == Solve::Both && col > row);
+        if col.max(row) as usize >= self.lead_count() {
+            return None;
+        }
+        let [col, row] = [col, row].map(|index| self.numbered(index, is_backward));
+        let offset = self.columns.get(col.index()).binary_search_by_key(&row.0, |block| block.row).ok()?;
+        Some(BlockId(self.diagonal(col).0 + offset as u32))
     }
 
     pub(crate) fn stage_of(&self, node: Supernode) -> Stage {
@@ -111,92 +184,64 @@ impl BlockGraph {
         self.stages.get(stage.index())
     }
 
-    /// The blocks of a stage's second level. Only the last stage has none.
+    /// All but the last stage of a solve have a second level.
+    #[inline]
+    pub(crate) fn has_updates(&self, stage: Stage) -> bool {
+        !self.last_stages.contains(&stage)
+    }
+
+    /// The blocks of a stage's second level.
     pub(crate) fn updates(&self, stage: Stage) -> impl Iterator<Item = BlockId> + Clone {
         self.members(stage).iter().flat_map(|&node| self.column(node))
     }
 
-    /// One block of each level. Among such chains, it has the most work.
-    pub(crate) fn longest_chain(&self) -> &[BlockId] {
-        &self.longest_chain
-    }
-
     pub(crate) fn level_count(&self) -> usize {
-        self.longest_chain.len()
+        2 * self.stage_count() - self.last_stages.len()
     }
-}
 
-/// Checks each block alone, and that no diagonal block is missing. Memory goes by the number of
-/// blocks, never by an index.
-fn count_supernodes(blocks: &[Block]) -> Result<usize, Fault> {
-    let whole = |error| Fault { position: None, error };
-    if blocks.len() > MOST_BLOCKS {
-        return Err(whole(too_many_blocks(blocks.len())));
+    pub(crate) fn first_solve_levels(&self) -> usize {
+        2 * self.last_stages[0].index() + 1
     }
-    let mut has_diagonal = vec![false; blocks.len() + 1];
-    for (position, &block) in blocks.iter().enumerate() {
-        check_block(block).map_err(|error| Fault::at(position, blocks, error))?;
-        if let Some(seen) = has_diagonal.get_mut(block.row as usize) {
-            *seen |= block.row == block.col;
+
+    /// One block of each level, solve after solve. Among such chains it has the most work, and of
+    /// equal blocks it takes the earlier.
+    pub(crate) fn longest_chain(&self) -> Vec<BlockId> {
+        let words = |block: BlockId| self.blocks()[block].work_words();
+        // For each supernode, the work of the heaviest chain that ends with it, and the block before.
+        let mut chains: Vec<(u64, Option<BlockId>)> = Vec::with_capacity(self.supernode_count());
+        for node in self.supernodes() {
+            let is_just_before =
+                |&&block: &&BlockId| self.stage_of(self.column_of(block)).0 + 1 == self.stage_of(node).0;
+            let through = |&block: &BlockId| (chains[self.column_of(block)].0 + words(block), Some(block));
+            let ways = self.row(node).iter().rev().filter(is_just_before).map(through);
+            let (before, block) = ways.max_by_key(|&(words, _)| words).unwrap_or_default();
+            chains.push((before + words(self.diagonal(node)), block));
         }
-    }
-    let last = blocks.iter().map(|block| block.row).max();
-    let last = last.ok_or_else(|| whole(Error::input("there are no blocks")))?;
-    let missing = has_diagonal.iter().take_while(|&&seen| seen).count() as u32;
-    if missing > last {
-        return Ok(missing as usize);
-    }
-    let user_of = |node: u32| blocks.iter().position(|block| block.col == node || block.row == node);
-    let error = Error::input(format_args!(
-        "supernode {missing} has no diagonal block; each index from 0 to the largest, {last}, needs one"
-    ));
-    Err(Fault::at(user_of(missing).or_else(|| user_of(last)).unwrap_or(0), blocks, error))
-}
-
-fn check_block(block: Block) -> Result<(), Error> {
-    if block.col > block.row {
-        return Err(Error::input("it is above the diagonal: col comes first, and must not exceed row"));
-    }
-    for (name, size) in [("width", block.width), ("height", block.height)] {
-        if size == 0 {
-            return Err(Error::input(format_args!("the {name} is 0, but must be at least 1")));
+        let mut chain = Vec::with_capacity(self.level_count());
+        for &stage in self.last_stages.iter().rev() {
+            let mut next = self.members(stage).iter().rev().copied().max_by_key(|&node| chains[node].0);
+            while let Some(node) = next {
+                chain.push(self.diagonal(node));
+                chain.extend(chains[node].1);
+                next = chains[node].1.map(|block| self.column_of(block));
+            }
         }
-        Error::if_above_limit(format_args!("the {name}"), size, GREATEST_SIZE)?;
+        chain.reverse();
+        chain
     }
-    Ok(())
 }
 
-fn refuse_repeats(given: &[Block], sorted: &[Block]) -> Result<(), Fault> {
-    let place = |block: &Block| (block.col, block.row);
-    let Some(pair) = sorted.windows(2).find(|pair| place(&pair[0]) == place(&pair[1])) else {
-        return Ok(());
-    };
-    let second = (0..given.len()).filter(|&position| place(&given[position]) == place(&pair[0])).nth(1);
-    Err(Fault::at(second.unwrap_or(0), given, Error::input("it is repeated; give each block once")))
-}
-
-/// The stage of each supernode, and one longest chain.
-fn level(columns: &Groups<Block>, rows: &Groups<BlockId>) -> (Vec<Stage>, Vec<BlockId>) {
-    let blocks = columns.items();
-    let diagonal = |node: u32| NodeIndex::new(columns.span(node as usize).start as usize);
-    let mut dag = DiGraph::<(), ()>::with_capacity(blocks.len(), 2 * (blocks.len() - columns.count()));
-    blocks.iter().for_each(|_| _ = dag.add_node(()));
-    // A node's incoming edges are added together, since the leveling reads them together.
-    for (id, block) in blocks.iter().enumerate() {
-        let mut waits_for = |other| _ = dag.add_edge(other, NodeIndex::new(id), ());
-        if block.row == block.col {
-            rows.get(block.row as usize).iter().for_each(|update| waits_for(NodeIndex::new(update.index())));
-        } else {
-            waits_for(diagonal(block.col));
-        }
+/// For each supernode, the most others that are solved one after another before it.
+fn depths(columns: &Groups<Block>, rows: &Groups<BlockId>) -> Vec<u32> {
+    let mut dag = DiGraph::<(), ()>::with_capacity(columns.count(), rows.items().len());
+    (0..columns.count()).for_each(|_| _ = dag.add_node(()));
+    // A supernode's incoming edges are added together, since the leveling reads them together.
+    for &update in rows.items() {
+        let Block { col, row, .. } = columns.items()[update];
+        dag.add_edge(NodeIndex::new(col as usize), NodeIndex::new(row as usize), ());
     }
     let Ok(leveling) = Leveling::new(&dag) else {
-        unreachable!("every edge leads to a later block");
+        unreachable!("every edge leads to a later supernode");
     };
-    // One more block outweighs any work.
-    let weight = |node: NodeIndex| (1_u128 << 64) + u128::from(blocks[node.index()].work_words());
-    let (chain, _) = leveling.longest_path(&dag, weight);
-    let stage = |node| Stage(leveling.levels[diagonal(node).index()] / 2);
-    let stages = (0..columns.count() as u32).map(stage).collect();
-    (stages, chain.into_iter().map(|node| BlockId(node.index() as u32)).collect())
+    leveling.levels
 }

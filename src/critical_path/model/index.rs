@@ -35,7 +35,7 @@ macro_rules! indices {
 }
 
 indices! {
-    /// A block row and the block column of the same number.
+    /// A block row and the block column of the same number, in the order of solving.
     Supernode;
     /// A block's place when all are sorted by column, then row.
     BlockId;

@@ -46,13 +46,19 @@ impl Times {
 pub struct Metrics {
     /// Block rows, and block columns.
     pub supernodes: usize,
-    /// Blocks.
+    /// Blocks, counted in each solve.
     pub dag_nodes: usize,
     /// Blocks on a longest chain.
     pub dag_levels: usize,
     /// With the plan's transport.
     #[serde(flatten)]
     pub times: Times,
+    /// With both solves, the forward one's part of the objective.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forward_s: Option<f64>,
+    /// With both solves, the backward one's part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backward_s: Option<f64>,
     /// The time with every block on one rank.
     pub one_rank_s: f64,
     /// Messages down the columns.
@@ -60,11 +66,11 @@ pub struct Metrics {
     /// Messages along the rows.
     pub reduce_messages: u64,
     /// Messages by their size in words.
-    pub histogram: BTreeMap<u32, u64>,
+    pub histogram: BTreeMap<u64, u64>,
     /// The times of the plan's layout with each allowed transport.
     pub transports: IndexMap<String, Times>,
     /// One block of each level as `[col, row]`, each waiting for the one before. No other such
-    /// chain has more work.
+    /// chain has more work. With both solves, it is the forward chain and then the backward one.
     pub longest_chain: Vec<[u32; 2]>,
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod block;
 pub(crate) mod choices;
+mod columns;
 pub(crate) mod factor;
 pub(crate) mod graph;
 pub(crate) mod grid;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
-use super::choices::{Messages, Model};
+use super::choices::{Messages, Model, Total};
 use super::graph::BlockGraph;
 use super::grid::Grid;
 use super::index::{BlockId, Supernode};
@@ -12,11 +12,24 @@ use super::transport::{Transport, ceil_log2};
 
 pub(crate) const NS_PER_S: f64 = 1e9;
 
-/// How messages are counted and priced.
+/// How work and messages are counted and priced.
 #[derive(Clone, Copy)]
 pub(crate) struct Rules {
     pub(crate) model: Model,
     pub(crate) messages: Messages,
+    pub(crate) right_hand_sides: u32,
+}
+
+impl Rules {
+    /// The size of a message that holds this many words for each right-hand side.
+    pub(crate) fn message_words(self, words: u32) -> u64 {
+        u64::from(words) * u64::from(self.right_hand_sides)
+    }
+
+    /// The time of one word of a block's work, for all right-hand sides.
+    pub(crate) fn word_ns(self, transport: &Transport) -> f64 {
+        transport.word_ns() * f64::from(self.right_hand_sides)
+    }
 }
 
 /// The busiest rank's times in one level.
@@ -24,6 +37,15 @@ pub(crate) struct Rules {
 pub(crate) struct LevelTime {
     pub(crate) compute_ns: f64,
     pub(crate) comm_ns: f64,
+}
+
+impl LevelTime {
+    pub(crate) fn total_ns(&self, total: Total) -> f64 {
+        match total {
+            Total::NoOverlap => self.compute_ns + self.comm_ns,
+            Total::Overlap => self.compute_ns.max(self.comm_ns),
+        }
+    }
 }
 
 /// A supernode's messages, and the rank that pays for them.
@@ -38,9 +60,9 @@ struct Exchange {
 pub(crate) struct Traffic<'a> {
     graph: &'a BlockGraph,
     grid: Grid,
-    model: Model,
-    /// The busiest rank's work, by level.
-    peak_words: Vec<u64>,
+    rules: Rules,
+    /// The busiest rank's work in each stage's solves and in its updates.
+    peak_words: Vec<[u64; 2]>,
     exchanges: Vec<Exchange>,
 }
 
@@ -56,15 +78,14 @@ impl<'a> Traffic<'a> {
     pub(crate) fn new(rules: Rules, graph: &'a BlockGraph, grid: Grid, owners: &[u32]) -> Self {
         let (mut sums, mut level) = (vec![0; grid.ranks() as usize], Vec::new());
         let load = |block: BlockId| (owners[block], graph.blocks()[block].work_words());
-        let mut peak_words = Vec::with_capacity(graph.level_count() + 1);
+        let mut peak_words = Vec::with_capacity(graph.stage_count());
         for stage in graph.stages() {
             level.clear();
             level.extend(graph.members(stage).iter().map(|&node| load(graph.diagonal(node))));
             let solves = level.len();
             level.extend(graph.updates(stage).map(load));
-            peak_words.extend([&level[..solves], &level[solves..]].map(|loads| busiest(&mut sums, loads)));
+            peak_words.push([&level[..solves], &level[solves..]].map(|loads| busiest(&mut sums, loads)));
         }
-        peak_words.truncate(graph.level_count());
 
         let mut remote = Vec::new();
         let mut count = |owner: u32, blocks: &mut dyn Iterator<Item = BlockId>| {
@@ -85,7 +106,7 @@ impl<'a> Traffic<'a> {
         if let (Model::Legacy, Some(last)) = (rules.model, exchanges.last_mut()) {
             last.reductions = 0;
         }
-        Self { graph, grid, model: rules.model, peak_words, exchanges }
+        Self { graph, grid, rules, peak_words, exchanges }
     }
 
     /// All broadcast messages, and all reduction messages.
@@ -94,31 +115,32 @@ impl<'a> Traffic<'a> {
         (sum(|exchange| exchange.broadcasts), sum(|exchange| exchange.reductions))
     }
 
-    pub(crate) fn histogram(&self) -> BTreeMap<u32, u64> {
+    pub(crate) fn histogram(&self) -> BTreeMap<u64, u64> {
         let mut bins = BTreeMap::new();
         for (node, exchange) in self.graph.supernodes().zip(&self.exchanges) {
             let diagonal = self.graph.blocks()[self.graph.diagonal(node)];
             let sent = [(diagonal.width, exchange.broadcasts), (diagonal.height, exchange.reductions)];
             for (words, count) in sent.into_iter().filter(|&(_, count)| count > 0) {
-                *bins.entry(words).or_default() += u64::from(count);
+                *bins.entry(self.rules.message_words(words)).or_default() += u64::from(count);
             }
         }
         bins
     }
 
     fn exchange_ns(&self, node: Supernode, transport: &Transport) -> f64 {
-        let is_legacy = self.model == Model::Legacy;
+        let is_legacy = self.rules.model == Model::Legacy;
         // The original converts the latency to seconds, and then adds it to nanoseconds.
         let latency = if is_legacy { transport.latency_ns / NS_PER_S } else { transport.latency_ns };
         let depth = |count: u32| f64::from(ceil_log2(count).max(u32::from(!is_legacy)));
         let rounded = |ns: f64| if is_legacy { ns.ceil() } else { ns };
         let diagonal = self.graph.blocks()[self.graph.diagonal(node)];
-        let broadcast = match (self.exchanges[node].broadcasts, transport.transfer_ns(diagonal.width)) {
+        let transfer_ns = |words: u32| transport.transfer_ns(self.rules.message_words(words));
+        let broadcast = match (self.exchanges[node].broadcasts, transfer_ns(diagonal.width)) {
             (0, _) => 0.0,
             (count, transfer) if self.grid.broadcasts_by_tree() => latency + depth(count) * transfer,
             (count, transfer) => latency + rounded(f64::from(count) * transfer),
         };
-        let reduction = match (self.exchanges[node].reductions, transport.transfer_ns(diagonal.height)) {
+        let reduction = match (self.exchanges[node].reductions, transfer_ns(diagonal.height)) {
             (0, _) => 0.0,
             (count, transfer) if self.grid.reduces_by_tree() => depth(count) * latency + transfer,
             (count, transfer) => f64::from(count) * rounded(latency + transfer),
@@ -128,9 +150,9 @@ impl<'a> Traffic<'a> {
 
     /// Each level's times, and the sum of all supernodes' communication.
     pub(crate) fn levels(&self, transport: &Transport) -> (Vec<LevelTime>, f64) {
-        let compute_ns = |words: u64| transport.level_overhead_ns + transport.word_ns() * words as f64;
-        let silent = |&words: &u64| LevelTime { compute_ns: compute_ns(words), comm_ns: 0.0 };
-        let mut levels: Vec<_> = self.peak_words.iter().map(silent).collect();
+        let compute_ns =
+            |words: u64| transport.level_overhead_ns + self.rules.word_ns(transport) * words as f64;
+        let mut levels = Vec::with_capacity(self.graph.level_count());
         let (mut sums, mut charges, mut sequential_ns) =
             (vec![0.0; self.grid.ranks() as usize], Vec::new(), 0.0);
         let charge = |&node: &Supernode| (self.exchanges[node].owner, self.exchange_ns(node, transport));
@@ -138,7 +160,11 @@ impl<'a> Traffic<'a> {
             charges.clear();
             charges.extend(self.graph.members(stage).iter().map(charge));
             sequential_ns += charges.iter().map(|&(_, ns)| ns).sum::<f64>();
-            levels[2 * stage.index()].comm_ns = busiest(&mut sums, &charges);
+            let [solves, updates] = self.peak_words[stage];
+            levels.push(LevelTime { compute_ns: compute_ns(solves), comm_ns: busiest(&mut sums, &charges) });
+            if self.graph.has_updates(stage) {
+                levels.push(LevelTime { compute_ns: compute_ns(updates), comm_ns: 0.0 });
+            }
         }
         (levels, sequential_ns)
     }
@@ -150,8 +176,8 @@ impl<'a> Traffic<'a> {
         Times {
             gemv_s: seconds(|level| level.compute_ns),
             comm_s: seconds(|level| level.comm_ns),
-            no_overlap_s: seconds(|level| level.compute_ns + level.comm_ns),
-            overlap_s: seconds(|level| level.compute_ns.max(level.comm_ns)),
+            no_overlap_s: seconds(|level| level.total_ns(Total::NoOverlap)),
+            overlap_s: seconds(|level| level.total_ns(Total::Overlap)),
             seq_comm_s: sequential_ns / NS_PER_S,
             gemv_levels,
             comm_levels: levels.len() - gemv_levels,
@@ -160,7 +186,8 @@ impl<'a> Traffic<'a> {
 }
 
 /// One rank does all the work and sends nothing.
-pub(crate) fn one_rank_s(graph: &BlockGraph, transport: &Transport) -> f64 {
-    let words: u64 = graph.blocks().iter().map(|block| block.work_words()).sum();
-    (transport.level_overhead_ns * graph.level_count() as f64 + transport.word_ns() * words as f64) / NS_PER_S
+pub(crate) fn one_rank_s(rules: Rules, graph: &BlockGraph, transport: &Transport) -> f64 {
+    let words: u128 = graph.blocks().iter().map(|block| u128::from(block.work_words())).sum();
+    (transport.level_overhead_ns * graph.level_count() as f64 + rules.word_ns(transport) * words as f64)
+        / NS_PER_S
 }

@@ -79,8 +79,8 @@ impl Transport {
     }
 
     /// The time of one message, without its latency.
-    pub(crate) fn transfer_ns(&self, words: u32) -> f64 {
-        WORD_BYTES * f64::from(words) / self.rate_gb_per_s(ceil_log2(words) as usize)
+    pub(crate) fn transfer_ns(&self, words: u64) -> f64 {
+        WORD_BYTES * words as f64 / self.rate_gb_per_s(words.next_power_of_two().ilog2() as usize)
     }
 
     /// The time that a rank takes for one word of work.

@@ -134,15 +134,20 @@ fn read_block(row: &Row, named: Option<[usize; 4]>) -> Result<Block, Error> {
     Ok(Block::new(index(0)?, index(1)?, size(2)?, size(3)?))
 }
 
-/// Without a header, as the original program reads it.
-pub(crate) fn layout_csv(blocks: &[Block], ranks: &[u32]) -> String {
-    blocks.iter().zip(ranks).fold(String::new(), |mut text, (block, rank)| {
-        _ = writeln!(text, "{},{},{rank},{},{}", block.col, block.row, block.width, block.height);
-        text
-    })
+/// Without a header, as the original program reads it, unless there are the ranks of two solves.
+pub(crate) fn layout_csv(blocks: &[Block], ranks: &[u32], backward_ranks: Option<&[u32]>) -> String {
+    let mut text = backward_ranks.map_or(String::new(), |_| format!("{SHAPE},backward_rank\n"));
+    for (position, (block, rank)) in blocks.iter().zip(ranks).enumerate() {
+        _ = write!(text, "{},{},{rank},{},{}", block.col, block.row, block.width, block.height);
+        _ = match backward_ranks {
+            Some(ranks) => writeln!(text, ",{}", ranks[position]),
+            None => writeln!(text),
+        };
+    }
+    text
 }
 
-pub(crate) fn histogram_csv(histogram: &BTreeMap<u32, u64>) -> String {
+pub(crate) fn histogram_csv(histogram: &BTreeMap<u64, u64>) -> String {
     let lines = histogram.iter().map(|(words, messages)| format!("{words},{messages}\n"));
     std::iter::once("words,messages\n".into()).chain(lines).collect()
 }

@@ -1,29 +1,17 @@
 //! The positions of a Matrix Market coordinate file.
 
+use super::pattern::{self, Matrix};
 use crate::Error;
-use crate::critical_path::MOST_BLOCKS;
 use crate::error::suggestion;
 use crate::formats::number;
 
 const BANNER: &str = "%%MatrixMarket matrix coordinate real general";
-/// Each column may become a block.
-const GREATEST_ORDER: u64 = MOST_BLOCKS as u64;
-const MOST_ENTRIES: u64 = 100_000_000;
 /// How many lines of title may stand above the banner.
 const MOST_LINES_ABOVE: usize = 200;
 
-/// The positions strictly below the diagonal of a square matrix, from 0.
-pub(super) struct Pattern {
-    pub(super) order: usize,
-    /// As `(row, column)`, in any order and perhaps repeated.
-    pub(super) entries: Vec<(u32, u32)>,
-}
-
-/// The lines that are not blank, trimmed, with their numbers. LF, CRLF and CR all end a line.
+/// The lines that are not blank, trimmed, with their numbers.
 fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
-    (1..)
-        .zip(text.lines().flat_map(|line| line.split('\r')).map(str::trim))
-        .filter(|(_, line)| !line.is_empty())
+    pattern::lines(text).map(|(number, line)| (number, line.trim())).filter(|(_, line)| !line.is_empty())
 }
 
 fn is_banner(line: &str) -> bool {
@@ -69,19 +57,8 @@ fn read_sizes(line: &str) -> Result<(u64, u64), Error> {
             "expected the three numbers `rows columns entries`, with spaces between them",
         ));
     };
-    match (number::whole(rows)?, number::whole(cols)?, number::whole(entries)?) {
-        (rows, cols, _) if rows != cols => {
-            Err(Error::input(format_args!("the matrix is {rows} by {cols}, but must be square")))
-        }
-        (0, ..) => Err(Error::input("the matrix has no rows")),
-        (order, ..) if order > GREATEST_ORDER => {
-            Err(Error::limit("the matrix's order", order, GREATEST_ORDER))
-        }
-        (.., entries) if entries > MOST_ENTRIES => {
-            Err(Error::limit("the number of entries", entries, MOST_ENTRIES))
-        }
-        (order, _, entries) => Ok((order, entries)),
-    }
+    let entries = number::whole(entries)?;
+    Ok((pattern::require_sizes(number::whole(rows)?, number::whole(cols)?, entries)?, entries))
 }
 
 fn read_position(line: &str, order: u64) -> Result<(u32, u32), Error> {
@@ -97,22 +74,21 @@ fn read_position(line: &str, order: u64) -> Result<(u32, u32), Error> {
     Ok((index("row")?, index("column")?))
 }
 
-/// Entries above the diagonal are mirrored if the file is symmetric or `mirrors` is set, and
-/// otherwise dropped. No memory is reserved on the header's word.
-pub(super) fn read(text: &str, mirrors: bool) -> Result<Pattern, Error> {
+/// No memory is reserved on the header's word.
+pub(super) fn read(text: &str) -> Result<Matrix, Error> {
     let mut lines = lines(text);
     let (banner_line, banner) =
         lines.by_ref().take(MOST_LINES_ABOVE).find(|(_, line)| is_banner(line)).ok_or_else(|| {
             Error::input(format_args!("a Matrix Market file starts with a banner such as `{BANNER}`"))
                 .at_line(1)
         })?;
-    let mirrors = read_banner(banner).map_err(|error| error.at_line(banner_line))? || mirrors;
+    let is_symmetric = read_banner(banner).map_err(|error| error.at_line(banner_line))?;
     let mut lines = lines.filter(|(_, line)| !line.starts_with('%'));
     let no_sizes =
         || Error::input("the line `rows columns entries` is missing after the banner").at_line(banner_line);
     let (size_line, sizes) = lines.next().ok_or_else(no_sizes)?;
     let (order, promised) = read_sizes(sizes).map_err(|error| error.at_line(size_line))?;
-    let (mut entries, mut found) = (Vec::new(), 0);
+    let (mut matrix, mut found) = (Matrix::new(order, is_symmetric), 0);
     for (number, line) in lines {
         found += 1;
         if found > promised {
@@ -120,9 +96,7 @@ pub(super) fn read(text: &str, mirrors: bool) -> Result<Pattern, Error> {
             return Err(Error::input(message).at_line(number));
         }
         let (row, col) = read_position(line, order).map_err(|error| error.at_line(number))?;
-        if row > col || (mirrors && row < col) {
-            entries.push((row.max(col), row.min(col)));
-        }
+        matrix.add(row, col);
     }
     if found < promised {
         return Err(Error::input(format_args!(
@@ -130,5 +104,5 @@ pub(super) fn read(text: &str, mirrors: bool) -> Result<Pattern, Error> {
         ))
         .at_line(size_line));
     }
-    Ok(Pattern { order: order as usize, entries })
+    Ok(matrix)
 }

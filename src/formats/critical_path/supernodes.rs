@@ -8,19 +8,11 @@
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 
-use super::matrix_market::Pattern;
+use super::pattern::Pattern;
 use crate::Error;
 use crate::critical_path::{Block, MOST_BLOCKS};
 
 const NO_PARENT: u32 = u32::MAX;
-
-/// Sorted by column, then row.
-pub(super) fn blocks(pattern: &Pattern, factors: bool, max_width: u32) -> Result<Vec<Block>, Error> {
-    let mut blocks =
-        if factors { filled_blocks(pattern, max_width)? } else { given_blocks(pattern, max_width) };
-    blocks.sort_unstable();
-    Ok(blocks)
-}
 
 struct Supernodes {
     of_column: Vec<u32>,
@@ -60,9 +52,10 @@ impl Supernodes {
     }
 }
 
-fn given_blocks(pattern: &Pattern, max_width: u32) -> Vec<Block> {
+/// The blocks of a factor, sorted by column, then row.
+pub(super) fn given_blocks(pattern: &Pattern, max_width: u32) -> Vec<Block> {
     let (columns, rows): (Vec<_>, Vec<_>) =
-        pattern.entries.iter().map(|&(row, col)| (col, row)).sorted_unstable().dedup().unzip();
+        pattern.entries.iter().map(|&(row, col)| (col, row)).sorted_unstable().unzip();
     let mut starts = vec![0_u32; pattern.order + 1];
     columns.iter().for_each(|&column| starts[column as usize + 1] += 1);
     (0..pattern.order).for_each(|column| starts[column + 1] += starts[column]);
@@ -78,6 +71,7 @@ fn given_blocks(pattern: &Pattern, max_width: u32) -> Vec<Block> {
             .dedup_with_count();
         blocks.extend(groups.map(|(height, row)| nodes.block(node, row, height as u32)));
     }
+    blocks.sort_unstable();
     blocks
 }
 
@@ -143,63 +137,88 @@ fn meeting_points(parents: &[u32], entries: &[(u32, u32)]) -> Vec<u32> {
     points
 }
 
-fn filled_blocks(pattern: &Pattern, max_width: u32) -> Result<Vec<Block>, Error> {
-    let entries = pattern.entries.iter().copied().sorted_unstable().dedup().collect_vec();
-    let parents = elimination_tree(pattern.order, &entries);
-    let points = meeting_points(&parents, &entries);
-    let mut rows_below = vec![0_i32; pattern.order];
-    for (&(_, column), &point) in entries.iter().zip(&points) {
-        rows_below[column as usize] += 1;
-        rows_below[point as usize] -= 1;
-    }
-    for (column, &parent) in parents.iter().enumerate().filter(|&(_, &parent)| parent != NO_PARENT) {
-        rows_below[parent as usize] += rows_below[column];
-    }
-    let continues = |column: usize| {
-        parents[column - 1] as usize == column && rows_below[column - 1] == rows_below[column] + 1
-    };
-    let nodes = Supernodes::new(pattern.order, max_width, continues);
-    let node_of = |column: u32| nodes.of_column.get(column as usize).copied().unwrap_or(NO_PARENT);
-    let node_parents = (0..nodes.count()).map(|node| node_of(parents[nodes.last_column(node)])).collect_vec();
+/// A matrix's symbolic Cholesky factor, by its elimination tree.
+pub(super) struct Elimination<'a> {
+    pattern: &'a Pattern,
+    parents: Vec<u32>,
+    points: Vec<u32>,
+    /// The entries of each of the factor's columns below the diagonal.
+    rows_below: Vec<i32>,
+}
 
-    // Only the blocks' columns at first, so that too many are refused before they take memory.
-    let mut columns = Vec::new();
-    let (mut row_starts, mut seen_by) =
-        (vec![0; node_parents.len() + 1], vec![NO_PARENT; node_parents.len()]);
-    let block_rows =
-        || entries.chunk_by(|a, b| node_of(a.0) == node_of(b.0)).map(|run| (node_of(run[0].0), run));
-    for (row, run) in block_rows() {
-        row_starts[row as usize] = columns.len();
-        for &(_, column) in run {
-            let mut node = node_of(column);
-            while node < row && std::mem::replace(&mut seen_by[node as usize], row) != row {
-                columns.push(node);
-                node = node_parents[node as usize];
+impl<'a> Elimination<'a> {
+    pub(super) fn new(pattern: &'a Pattern) -> Self {
+        let entries = &pattern.entries;
+        let parents = elimination_tree(pattern.order, entries);
+        let points = meeting_points(&parents, entries);
+        let mut rows_below = vec![0_i32; pattern.order];
+        for (&(_, column), &point) in entries.iter().zip(&points) {
+            rows_below[column as usize] += 1;
+            rows_below[point as usize] -= 1;
+        }
+        for (column, &parent) in parents.iter().enumerate().filter(|&(_, &parent)| parent != NO_PARENT) {
+            rows_below[parent as usize] += rows_below[column];
+        }
+        Self { pattern, parents, points, rows_below }
+    }
+
+    /// The factor's entries, with the diagonal.
+    pub(super) fn entry_count(&self) -> u64 {
+        self.rows_below.iter().map(|&rows| rows as u64 + 1).sum()
+    }
+
+    /// Sorted by column, then row.
+    pub(super) fn blocks(self, max_width: u32) -> Result<Vec<Block>, Error> {
+        let Self { pattern, parents, points, rows_below } = self;
+        let entries = &pattern.entries;
+        let continues = |column: usize| {
+            parents[column - 1] as usize == column && rows_below[column - 1] == rows_below[column] + 1
+        };
+        let nodes = Supernodes::new(pattern.order, max_width, continues);
+        let node_of = |column: u32| nodes.of_column.get(column as usize).copied().unwrap_or(NO_PARENT);
+        let node_parents =
+            (0..nodes.count()).map(|node| node_of(parents[nodes.last_column(node)])).collect_vec();
+
+        // Only the blocks' columns at first, so that too many are refused before they take memory.
+        let mut columns = Vec::new();
+        let (mut row_starts, mut seen_by) =
+            (vec![0; node_parents.len() + 1], vec![NO_PARENT; node_parents.len()]);
+        let block_rows =
+            || entries.chunk_by(|a, b| node_of(a.0) == node_of(b.0)).map(|run| (node_of(run[0].0), run));
+        for (row, run) in block_rows() {
+            row_starts[row as usize] = columns.len();
+            for &(_, column) in run {
+                let mut node = node_of(column);
+                while node < row && std::mem::replace(&mut seen_by[node as usize], row) != row {
+                    columns.push(node);
+                    node = node_parents[node as usize];
+                }
+            }
+            row_starts[row as usize + 1] = columns.len();
+            if columns.len() + node_parents.len() > MOST_BLOCKS {
+                let found = format!("{} or more", columns.len() + node_parents.len());
+                return Err(Error::limit("the factor's number of blocks", found, MOST_BLOCKS)
+                    .in_field("reorder the matrix to reduce its fill, as --ordering amd does"));
             }
         }
-        row_starts[row as usize + 1] = columns.len();
-        if columns.len() + node_parents.len() > MOST_BLOCKS {
-            let found = format!("{} or more", columns.len() + node_parents.len());
-            return Err(Error::limit("the factor's number of blocks", found, MOST_BLOCKS)
-                .in_field("reorder the matrix to reduce its fill"));
-        }
-    }
 
-    let (mut blocks, mut heights, mut points) =
-        (nodes.diagonals(), vec![0_i32; node_parents.len()], points.into_iter());
-    for (row, run) in block_rows() {
-        for (&(_, column), point) in run.iter().zip(&mut points) {
-            heights[node_of(column) as usize] += 1;
-            heights[node_of(point) as usize] -= 1;
+        let (mut blocks, mut heights, mut points) =
+            (nodes.diagonals(), vec![0_i32; node_parents.len()], points.into_iter());
+        for (row, run) in block_rows() {
+            for (&(_, column), point) in run.iter().zip(&mut points) {
+                heights[node_of(column) as usize] += 1;
+                heights[node_of(point) as usize] -= 1;
+            }
+            let columns = &mut columns[row_starts[row as usize]..row_starts[row as usize + 1]];
+            columns.sort_unstable();
+            for &mut node in columns {
+                let height = std::mem::take(&mut heights[node as usize]);
+                heights[node_parents[node as usize] as usize] += height;
+                blocks.push(nodes.block(node, row, height as u32));
+            }
+            heights[row as usize] = 0;
         }
-        let columns = &mut columns[row_starts[row as usize]..row_starts[row as usize + 1]];
-        columns.sort_unstable();
-        for &mut node in columns {
-            let height = std::mem::take(&mut heights[node as usize]);
-            heights[node_parents[node as usize] as usize] += height;
-            blocks.push(nodes.block(node, row, height as u32));
-        }
-        heights[row as usize] = 0;
+        blocks.sort_unstable();
+        Ok(blocks)
     }
-    Ok(blocks)
 }

@@ -1,8 +1,7 @@
 //! Builds a model together with its starting solution.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
-
-use itertools::Itertools;
 
 use crate::Error;
 use crate::critical_path::tolerance::LEAST_COEFFICIENT;
@@ -90,8 +89,8 @@ impl Builder {
         labels: u32,
         used: Column,
         start: Option<Vec<u32>>,
-    ) -> Vec<Vec<Column>> {
-        let (mut seen, mut all) = (Vec::new(), Vec::new());
+    ) -> BTreeMap<usize, Vec<Column>> {
+        let (mut seen, mut all) = (Vec::new(), BTreeMap::new());
         for (position, (item, name)) in (0..).zip(names) {
             let chosen = start.as_ref().map(|start| {
                 seen.iter().position(|&label| label == start[item]).unwrap_or_else(|| {
@@ -103,8 +102,8 @@ impl Builder {
             let columns: Vec<_> = (0..labels).map(binary).collect();
             columns.iter().skip(position + 1).for_each(|&unused| self.model.set_bounds(unused, 0.0, 0.0));
             self.sum_to(name, columns.iter().copied(), used);
-            all.push((item, columns));
+            all.insert(item, columns);
         }
-        all.into_iter().sorted().map(|(_, columns)| columns).collect()
+        all
     }
 }

@@ -31,7 +31,7 @@ use crate::critical_path::tolerance::HIGHS_FEASIBILITY;
 use crate::critical_path::{check, scenario};
 use crate::driver::evidence::Evidence;
 use crate::driver::run::Run;
-use crate::milp::{Answer, Model, Settings, Solution};
+use crate::milp::{Answer, Model, Settings, Solution, Verdict};
 
 /// HiGHS sees times in parts of the best plan's, so that its absolute tolerances mean the same for
 /// nanoseconds and for hours.
@@ -140,7 +140,7 @@ fn spread(scenarios: &[Scenario], best_ns: f64) -> f64 {
 
 fn solve_layout(run: &Run<Problem>) -> Result<(), Error> {
     let (mut open, best) = (OpenScenarios::new(run)?, run.best());
-    let (problem, graph) = (run.problem(), run.problem().factor.graph()?);
+    let (problem, graph) = (run.problem(), run.problem().graph()?);
     let mut scenarios = open.candidates.iter().map(|candidate| candidate.scenario).collect_vec();
     // The best plan's own grid and transport stay in, so that HiGHS has a start to be held to.
     if let Some(plan) = best.as_ref().filter(|plan| !scenarios.iter().any(|scenario| scenario.holds(plan))) {
@@ -166,7 +166,9 @@ fn solve_layout(run: &Run<Problem>) -> Result<(), Error> {
         }
         raise_bound(run, answer, unit);
     }
-    if !is_trusted && run.should_go_on() {
+    // HiGHS may also close its tree and withhold the solution, if that is a hair outside its tolerance.
+    let is_closed = answer.is_some_and(|answer| answer.verdict == Verdict::Solved);
+    if (!is_trusted || is_closed) && run.should_go_on() {
         run.note("the model's times are too far apart for HiGHS's bound to count, so the native search gives the bound");
         search::raise_bounds(run, &mut open);
     }

@@ -1,5 +1,7 @@
 //! The columns and rows of one grid and transport.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
 use super::builder::{Builder, Terms};
@@ -42,9 +44,10 @@ impl<'a> Part<'a> {
         let mut part =
             Self { scenario, grid, prefix, used, rows: Vec::new(), cols: Vec::new(), on: Vec::new() };
         if scenario.is_free() {
-            let names =
-                (0..graph.blocks().len()).rev().map(|block| (block, part.block_name(BlockId(block as u32))));
-            part.on = builder.choices(names, grid.ranks(), used, start.cloned());
+            let names = graph.lead_blocks().rev().map(|block| (block.index(), part.block_name(block)));
+            let chosen = builder.choices(names, grid.ranks(), used, start.cloned());
+            part.on =
+                graph.block_ids().map(|block| chosen[&graph.lead_block(block).index()].clone()).collect();
         } else {
             part.add_grid_layout(builder, start.map(|owners| scenario.plan(owners)))?;
         }
@@ -54,19 +57,26 @@ impl<'a> Part<'a> {
     }
 
     fn block_name(&self, block: BlockId) -> String {
-        let block = self.scenario.graph.blocks()[block];
-        format!("{}on_{}_{}", self.prefix, block.col, block.row)
+        let [col, row] = self.scenario.graph.place_of(block);
+        format!("{}on_{col}_{row}", self.prefix)
     }
 
     fn add_grid_layout(&mut self, builder: &mut Builder, start: Option<Plan>) -> Result<(), Error> {
         let (graph, grid, prefix) = (self.scenario.graph, self.grid, &self.prefix);
         let names = |kind: &'static str| {
-            (0..graph.supernode_count()).rev().map(move |node| (node, format!("{prefix}{kind}_{node}")))
+            (0..graph.lead_count()).rev().map(move |node| (node, format!("{prefix}{kind}_{node}")))
         };
         let (rows, cols) = start.map(|plan| (plan.rows, plan.cols)).unzip();
-        self.rows = builder.choices(names("row"), grid.rows, self.used, rows);
-        self.cols = builder.choices(names("col"), grid.cols, self.used, cols);
-        for block in (0..graph.blocks().len() as u32).map(BlockId) {
+        let by_supernode = |chosen: BTreeMap<usize, Vec<Column>>| {
+            graph.supernodes().map(|node| chosen[&(graph.index_of(node) as usize)].clone()).collect()
+        };
+        self.rows = by_supernode(builder.choices(names("row"), grid.rows, self.used, rows));
+        self.cols = by_supernode(builder.choices(names("col"), grid.cols, self.used, cols));
+        for block in graph.block_ids() {
+            if graph.lead_block(block) != block {
+                self.on.push(self.on[graph.lead_block(block)].clone());
+                continue;
+            }
             let (rows, cols) = (&self.rows[graph.row_of(block)], &self.cols[graph.column_of(block)]);
             if grid.rows == 1 || grid.cols == 1 {
                 self.on.push(if grid.rows == 1 { cols } else { rows }.clone());
@@ -181,7 +191,7 @@ impl<'a> Part<'a> {
             Total::NoOverlap => vec![("solve", solve), ("comm", comm)],
             Total::Overlap => vec![("solve", ([solve.0, comm.0].concat(), solve.1.max(comm.1)))],
         };
-        if stage.index() + 1 < graph.stage_count() {
+        if graph.has_updates(stage) {
             times.push(("update", level(graph.updates(stage).collect(), bound.update_ns())));
         }
         let mut total = vec![(self.used, -unit.of(bound.total_ns))];

@@ -1,4 +1,4 @@
-//! Branch and bound over the owners, from the last stage down to the first.
+//! Branch and bound over the owners, from the top of the elimination tree down.
 //!
 //! Each pass looks for a layout below a cutoff. A pass that finds none makes its cutoff the new
 //! bound, so a factor that is too large for a proof still gains from the time spent.
@@ -6,8 +6,8 @@
 mod partial;
 
 use self::partial::PartialLayout;
-use super::cyclic;
 use super::open::{Candidate, OpenScenarios, best_ns_of};
+use super::{cyclic, relaxation, switches};
 use crate::Error;
 use crate::budget::Meter;
 use crate::critical_path::model::choices::Layout;
@@ -20,12 +20,20 @@ use crate::driver::run::Run;
 const FIRST_STRIDE: f64 = 1.0 / 32.0;
 /// The stride doubles until passes grow by this factor, so that repeated work stays a small part.
 const WANTED_GROWTH: u64 = 4;
+/// The most that an opening search takes of the time or work left, and the nodes of the first one.
+pub(super) const OPENING_SHARE: f64 = 0.15;
+pub(super) const OPENING_NODES: u64 = 1_000_000;
+/// The most that the relaxation takes.
+pub(super) const RELAXATION_SHARE: f64 = 0.3;
 
 pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     if run.problem().layout == Layout::Cyclic {
         return cyclic::enumerate(run);
     }
     let mut open = OpenScenarios::new(run)?;
+    // A short search first, since it proves small factors at once.
+    raise_bounds(&run.with_budget(run.budget().part(OPENING_SHARE).with_work_cap(OPENING_NODES)), &mut open);
+    relaxation::raise_bounds(&run.with_budget(run.budget().part(RELAXATION_SHARE)), &mut open);
     if !raise_bounds(run, &mut open) {
         run.note("the factor and the grid are too large for the exact search; try --engine swap");
     }
@@ -39,7 +47,7 @@ pub(super) fn raise_bounds(run: &Run<Problem>, open: &mut OpenScenarios) -> bool
     let mut meter = run.budget().meter();
     let (mut stride, mut last_nodes) = (FIRST_STRIDE, 0);
     let first_gap_ns = best_ns_of(run) - open.least_bound_ns();
-    while run.should_go_on() {
+    while run.should_go_on() && run.budget().is_on(switches::TREE_SEARCH) {
         let cutoff_ns = open.least_bound_ns() + stride * first_gap_ns;
         let mut nodes = 0;
         for candidate in open.candidates.iter_mut().filter(|candidate| candidate.bound_ns < cutoff_ns) {

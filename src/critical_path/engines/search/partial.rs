@@ -109,17 +109,19 @@ fn steps(scenario: &Scenario) -> Vec<Step> {
     let graph = scenario.graph;
     let words = |block: BlockId| graph.blocks()[block].work_words();
     let weight = |node| graph.column(node).chain(graph.row(node).iter().copied()).map(words).sum::<u64>();
+    // Either order puts a supernode after all those that follow it in the matrix and share a block with it.
+    let depth = |node: Supernode| {
+        let stage = i64::from(graph.stage_of(node).0);
+        if graph.is_backward(node) { stage } else { -stage }
+    };
     let mut steps = Vec::new();
-    for stage in graph.stages().rev() {
-        for &node in graph.members(stage).iter().sorted_by_cached_key(|&&node| Reverse(weight(node))) {
-            if scenario.is_free() {
-                steps.push(Step::Block(graph.diagonal(node)));
-                steps.extend(
-                    graph.column(node).sorted_by_key(|&block| Reverse(words(block))).map(Step::Block),
-                );
-            } else {
-                steps.extend([Step::Row(node), Step::Col(node)]);
-            }
+    for lead in graph.leads().sorted_by_cached_key(|&lead| (depth(lead), Reverse(weight(lead)))) {
+        if scenario.is_free() {
+            steps.push(Step::Block(graph.diagonal(lead)));
+            let blocks = graph.with_twin(lead).flat_map(|node| graph.upward(node)).map(|(block, _)| block);
+            steps.extend(blocks.sorted_by_key(|&block| Reverse(words(block))).map(Step::Block));
+        } else {
+            steps.extend([Step::Row(lead), Step::Col(lead)]);
         }
     }
     steps
@@ -175,9 +177,7 @@ impl<'a> PartialLayout<'a> {
                 .supernodes()
                 .map(|node| [scenario.broadcast(node), scenario.reduction(node)])
                 .collect(),
-            block_ns: (0..graph.blocks().len() as u32)
-                .map(|block| scenario.block_ns(BlockId(block)))
-                .collect(),
+            block_ns: graph.block_ids().map(|block| scenario.block_ns(block)).collect(),
             process_rows: vec![0; nodes],
             owners: vec![0; graph.blocks().len()],
             tables,
@@ -221,7 +221,7 @@ impl<'a> PartialLayout<'a> {
     pub(super) fn next_step_work(&self) -> u64 {
         let blocks = match self.steps[self.decided.len()] {
             Step::Row(node) => self.scenario.graph.row(node).len(),
-            Step::Col(node) => self.scenario.graph.column(node).len(),
+            Step::Col(node) => self.scenario.graph.upward(node).size_hint().0,
             Step::Block(_) => 0,
         };
         1 + (blocks / BLOCKS_PER_NODE) as u64
@@ -232,8 +232,22 @@ impl<'a> PartialLayout<'a> {
         self.decided.push((label, self.trail.len()));
         self.raise(used, f64::from(label + 1));
         match step {
-            Step::Row(node) => self.decide_row(node, label),
-            Step::Col(node) => self.decide_col(node, label),
+            Step::Row(lead) => {
+                for node in self.scenario.graph.with_twin(lead) {
+                    self.process_rows[node] = label;
+                    if !self.scenario.graph.is_backward(node) {
+                        self.decide_forward_row(node, label);
+                    }
+                }
+            }
+            Step::Col(lead) => {
+                for node in self.scenario.graph.with_twin(lead) {
+                    match self.scenario.graph.is_backward(node) {
+                        true => self.decide_backward_col(node, label),
+                        false => self.decide_forward_col(node, label),
+                    }
+                }
+            }
             Step::Block(block) => self.decide_block(block, label),
         }
     }
@@ -294,10 +308,10 @@ impl<'a> PartialLayout<'a> {
         self.raise_part(stage, part, load_ns);
     }
 
-    fn decide_row(&mut self, node: Supernode, row: u32) {
+    fn decide_forward_row(&mut self, node: Supernode, row: u32) {
         let (graph, tables, counts_ranks) = (self.scenario.graph, self.tables, self.scenario.counts_ranks());
         let saving = |blocks: f64| if counts_ranks { blocks.min(1.0) } else { blocks };
-        self.process_rows[node] = row;
+
         let saved = saving(self.cells[tables.column_counts.at(node.index(), row)]);
         self.foresee_broadcast(node, self.cells[tables.nodes.at(node.index(), SPREAD)] - saved);
         for &block in graph.row(node) {
@@ -331,7 +345,7 @@ impl<'a> PartialLayout<'a> {
         }
     }
 
-    fn decide_col(&mut self, node: Supernode, col: u32) {
+    fn decide_forward_col(&mut self, node: Supernode, col: u32) {
         let graph = self.scenario.graph;
         let (stage, diagonal) = (graph.stage_of(node), graph.diagonal(node));
         let owner = self.grid.rank(self.process_rows[node], col);
@@ -346,11 +360,28 @@ impl<'a> PartialLayout<'a> {
         }
     }
 
+    /// The columns of this supernode's row are decided, and the rows of its column are not.
+    fn decide_backward_col(&mut self, node: Supernode, col: u32) {
+        let (graph, row) = (self.scenario.graph, self.process_rows[node]);
+        self.place(graph.diagonal(node), graph.stage_of(node), Part::Solve, self.grid.rank(row, col));
+        for &block in graph.row(node) {
+            let column = graph.column_of(block);
+            let col = self.owners[graph.diagonal(column)] % self.grid.cols;
+            let rank = self.grid.rank(row, col);
+            self.place(block, graph.stage_of(column), Part::Update, rank);
+            self.send(column, SENT, rank, self.tables.column_counts.at(column.index(), row));
+            self.send(node, RECEIVED, rank, self.tables.row_counts.at(node.index(), col));
+        }
+    }
+
     fn decide_block(&mut self, block: BlockId, rank: u32) {
         let graph = self.scenario.graph;
         let (column, row) = (graph.column_of(block), graph.row_of(block));
         if column == row {
-            return self.place(block, graph.stage_of(column), Part::Solve, rank);
+            for node in graph.with_twin(column) {
+                self.place(graph.diagonal(node), graph.stage_of(node), Part::Solve, rank);
+            }
+            return;
         }
         self.place(block, graph.stage_of(column), Part::Update, rank);
         self.send(column, SENT, rank, self.tables.column_counts.at(column.index(), rank));

@@ -78,7 +78,7 @@ impl<'a> IncrementalLayout<'a> {
         let (graph, full, grid) = (scenario.graph, scenario.grid, affordable_grid(&scenario));
         let folded = |&rank: &u32| grid.rank(rank / full.cols % grid.rows, rank % full.cols % grid.cols);
         let owners: Owners = owners.iter().map(folded).collect();
-        let blocks = (0..owners.len() as u32).map(BlockId);
+        let blocks = graph.block_ids();
         let place = |block| {
             let (col, row) = (graph.column_of(block), graph.row_of(block));
             Place { ns: scenario.block_ns(block), col, row, stage: graph.stage_of(col) }

@@ -84,7 +84,7 @@ pub(super) struct SuccessiveHalving<'a> {
 impl<'a> SuccessiveHalving<'a> {
     /// Prices the starts and offers the best.
     pub(super) fn new(run: &Run<Problem>, open: &OpenScenarios<'a>) -> Result<Self, Error> {
-        let graph = run.problem().factor.graph()?;
+        let graph = run.problem().graph()?;
         let (tree, blocks, mut contenders) = (Tree::new(graph), graph.blocks().len(), Vec::new());
         let clock = run.budget().detached(None).part(STARTS_SHARE);
         let by_promise = open.candidates.iter().sorted_by(|a, b| a.bound_ns.total_cmp(&b.bound_ns));

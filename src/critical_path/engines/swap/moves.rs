@@ -71,11 +71,22 @@ impl<'a> Mover<'a> {
         let stride = self.stride(axis);
         let mut shift =
             |block| self.layout.move_block(block, self.layout.owner(block) - from * stride + to * stride);
-        match axis {
-            Axis::Row => self.graph.row(node).iter().copied().for_each(&mut shift),
-            Axis::Col => self.graph.column(node).for_each(&mut shift),
+        for node in self.graph.with_twin(node) {
+            match axis {
+                Axis::Row => self.graph.row(node).iter().copied().for_each(&mut shift),
+                Axis::Col => self.graph.column(node).for_each(&mut shift),
+            }
+            shift(self.graph.diagonal(node));
         }
-        shift(self.graph.diagonal(node));
+    }
+
+    /// Moves one block of a free layout. A diagonal block takes its twin along.
+    fn put(&mut self, block: BlockId, rank: u32) {
+        self.layout.move_block(block, rank);
+        let node = self.graph.column_of(block);
+        if let Some(twin) = self.graph.twin(node).filter(|_| block == self.graph.diagonal(node)) {
+            self.layout.move_block(self.graph.diagonal(twin), rank);
+        }
     }
 
     /// A block of the supernode's column, its diagonal included.
@@ -147,7 +158,7 @@ impl<'a> Mover<'a> {
 
     /// The supernode alone or, at times, with its subtree.
     fn group(&mut self, node: Supernode, with_subtree: bool) -> &'a [Supernode] {
-        let subtree = self.tree.subtree(node);
+        let subtree = self.tree.subtree(self.graph.lead(node));
         if with_subtree && self.below(subtree.len()) < SUBTREE_EFFORT { subtree } else { &subtree[..1] }
     }
 
@@ -216,8 +227,8 @@ impl<'a> Mover<'a> {
             };
             let to = self.layout.owner(partner);
             if to != from {
-                self.layout.move_block(block, to);
-                self.layout.move_block(partner, from);
+                self.put(block, to);
+                self.put(partner, from);
                 return;
             }
         }
@@ -230,18 +241,19 @@ impl<'a> Mover<'a> {
             _ => self.idle_label(block, from, self.layout.grid.ranks(), 1),
         };
         if block != self.graph.diagonal(focus) || self.chance(0.25) {
-            self.layout.move_block(block, to);
+            self.put(block, to);
             return;
         }
         // A diagonal block takes along the blocks that share its rank.
         let (with_subtree, with_rows) = (self.chance(self.subtree_share), self.chance(0.3));
-        for &node in self.group(focus, with_subtree) {
+        let graph = self.graph;
+        for node in self.group(focus, with_subtree).iter().flat_map(|&lead| graph.with_twin(lead)) {
             let row = if with_rows { self.graph.row(node) } else { &[] };
             self.layout.loads.work += (1 + row.len() + self.graph.column(node).len()) as u64 / 4;
             for block in self.graph.column(node).chain(row.iter().copied()).chain([self.graph.diagonal(node)])
             {
                 if self.layout.owner(block) == from {
-                    self.layout.move_block(block, to);
+                    self.put(block, to);
                 }
             }
         }

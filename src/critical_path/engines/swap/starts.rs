@@ -25,7 +25,7 @@ pub(super) fn by_subtree<'a>(scenario: Scenario<'a>, tree: &'a Tree) -> impl Ite
         let dealt = deal(tree, bins, grain);
         let label = |node: Supernode, side: u32, of_bin: &dyn Fn(u32) -> u32| match dealt[node] {
             Some(bin) => of_bin(bin),
-            None if spreads_top => node.0 % side,
+            None if spreads_top => scenario.graph.index_of(node) % side,
             None => 0,
         };
         scenario.owners_by(

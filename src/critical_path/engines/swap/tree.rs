@@ -3,8 +3,9 @@
 use crate::critical_path::model::graph::BlockGraph;
 use crate::critical_path::model::index::Supernode;
 
+/// Over the lead supernodes.
 pub(super) struct Tree {
-    /// The first supernode that waits for this one. It always has a higher number.
+    /// The next supernode in the matrix that shares a block with this one.
     pub(super) parents: Vec<Option<Supernode>>,
     /// The work of the columns of each supernode's subtree.
     pub(super) words: Vec<u64>,
@@ -16,13 +17,12 @@ pub(super) struct Tree {
 
 impl Tree {
     pub(super) fn new(graph: &BlockGraph) -> Self {
-        let count = graph.supernode_count();
-        let parent =
-            |node| graph.column(node).map(|block| graph.row_of(block)).min_by_key(|&row| graph.stage_of(row));
-        let parents: Vec<_> = graph.supernodes().map(parent).collect();
+        let count = graph.lead_count();
+        let parent = |lead: u32| graph.upward(Supernode(lead)).next().map(|(_, node)| node);
+        let parents: Vec<_> = (0..count as u32).map(parent).collect();
         let (mut words, mut sizes) = (vec![0; count], vec![1; count]);
-        for node in graph.supernodes() {
-            let blocks = graph.column(node).chain([graph.diagonal(node)]);
+        for node in graph.leads() {
+            let blocks = graph.upward(node).map(|(block, _)| block).chain([graph.diagonal(node)]);
             words[node] += blocks.map(|block| graph.blocks()[block].work_words()).sum::<u64>();
             if let Some(parent) = parents[node] {
                 words[parent] += words[node];
@@ -31,7 +31,7 @@ impl Tree {
         }
         let (mut preorder, mut positions) = (vec![Supernode(0); count], vec![0; count]);
         let (mut next_child, mut next_root) = (vec![0; count], 0);
-        for node in graph.supernodes().rev() {
+        for node in graph.leads().rev() {
             let next = parents[node].map_or(&mut next_root, |parent| &mut next_child[parent]);
             positions[node] = *next;
             *next += sizes[node];
