@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import partition_steps
 from common import ROOT, Bench, print_table
 
 Case = tuple[str, list[object]]
@@ -52,7 +53,7 @@ class Inputs:
         """In one orientation, with one count of convolution units."""
         pins = self.write(f"units-{units}", ".json", {"swapOperands": False, "numAmpConvUnits": units})
         label = " ".join(map(str, [target, *flags]))
-        return f"{case[0]}; {label}", [*case[1], "--target", target, "--constraints", pins, *flags]
+        return f"{case[0]}; {label}", [*case[1], "--target", target, "--vertices", "amp", "--constraints", pins, *flags]
 
 
 def matmul(shape: str) -> Case:
@@ -84,7 +85,7 @@ def random_cases(inputs: Inputs, count: int) -> Iterator[Case]:
         else:
             shape = [rng.choice(sizes) for sizes in ([1, 2, 4, 8], [7, 14, 28, 56], [1, 3, 3, 5], [1, 1, 2])]
             name, arguments = inputs.convolution(*shape, *(2 ** rng.randint(4, 9) for _ in range(2)))
-        arguments += ["--target", "mk2", "--tiles", rng.choice([4, 64, 256, 1216, 1472])]
+        arguments += ["--target", "mk2", "--off-chip", "--tiles", rng.choice([4, 64, 256, 1216, 1472])]
         arguments += ["--memory-proportion", rng.choice([0.01, 0.05, 0.2, 0.6])]
         yield name, arguments + rng.choice([[], F16, ["--dtype", "f32"]])
 
@@ -170,6 +171,7 @@ def main() -> None:
         compare_engines(bench, Inputs(Path(folder)))
         measure_auto(bench, Inputs(Path(folder)))
     compare_with_poplibs(bench)
+    partition_steps.compare_with_poplibs(bench)
 
 
 if __name__ == "__main__":

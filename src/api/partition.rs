@@ -16,11 +16,11 @@ use crate::budget::Budget;
 use crate::driver::planner::Solver;
 use crate::driver::stored::Verdict;
 use crate::formats::input::Input;
-use crate::formats::number;
+use crate::formats::{document, number};
 use crate::partition::{Constraints, Convolution, DEFAULT_MEMORY_PROPORTION, DataType, Objective};
-use crate::partition::{Network, Problem, Target, TileOrder};
+use crate::partition::{Network, NetworkResult, Problem, Target, TileOrder, Vertices, Weights};
 use crate::report::{self, Medium, Page, Picture};
-use crate::{Engine, Error, Layers, Planner, Summary, milp};
+use crate::{Engine, Error, Planner, Summary, Violation, milp};
 
 /// Split convolutions and matmuls over tiles
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -78,6 +78,12 @@ pub struct PartitionRequest {
     /// A JSON file that pins splits under Poplibs' constraint names, such as {"batchSplit": 2}
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub constraints: Option<Input>,
+    /// The kinds of vertex to choose from
+    #[cfg_attr(feature = "cli", arg(long, value_enum, ignore_case = true, default_value_t = Vertices::All))]
+    pub vertices: Vertices,
+    /// The operands are kept elsewhere, so that only the temporary data must fit the tiles
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub off_chip: bool,
     /// Also list every plan that no other beats in both cycles and memory
     #[cfg_attr(feature = "cli", arg(long))]
     pub front: bool,
@@ -102,6 +108,8 @@ impl Default for PartitionRequest {
             objective: Objective::default(),
             max_cycles: None,
             constraints: None,
+            vertices: Vertices::All,
+            off_chip: false,
             front: false,
         }
     }
@@ -139,18 +147,29 @@ impl PartitionRequest {
                 return Err(Error::usage("--dim is for ONNX models, not for --matmul"));
             }
             let name = format!("{}x{}x{}", layer.field[0].output, layer.in_channels, layer.out_channels);
+            let weight_elements = k.saturating_mul(n).saturating_mul(self.groups.unwrap_or(1));
             let layers = vec![(name.clone(), layer.with_groups(self.groups.unwrap_or(1)))];
-            return Ok(Loaded { name: format!("matmul {name}"), layers, notes: Vec::new() });
+            return Ok(Loaded {
+                name: format!("matmul {name}"),
+                layers,
+                repeats: vec![1],
+                weight_elements,
+                notes: Vec::new(),
+            });
         };
         let mut workload = self.reading.load(path)?;
+        let weight_elements = Weights::elements_of(&workload, &self.layer);
         select_layers(&mut workload, &self.layer, path)?;
         let (layers, others): (Vec<_>, Vec<_>) = workload
             .layers
             .iter()
             .map(|named| {
-                Convolution::from_layer(&named.layer).map(|layer| (named.name.clone(), layer)).ok_or(named)
+                Convolution::from_layer(&named.layer)
+                    .map(|layer| ((named.name.clone(), layer), named.repeats()))
+                    .ok_or(named)
             })
             .partition_result();
+        let (layers, repeats): (Vec<_>, Vec<_>) = layers.into_iter().unzip();
         if layers.is_empty() {
             return Err(Error::input("there is no convolution or matmul to split").in_file(path));
         }
@@ -161,7 +180,7 @@ impl PartitionRequest {
             let kinds = kinds.map(|(count, kind)| format!("{count} {kind}")).join(", ");
             notes.push(format!("left out, as neither convolution nor matmul: {kinds}"));
         }
-        Ok(Loaded { name: workload.name.clone(), layers, notes })
+        Ok(Loaded { name: workload.name.clone(), layers, repeats, weight_elements, notes })
     }
 
     fn problem(
@@ -176,8 +195,10 @@ impl PartitionRequest {
             tile_order: self.tile_order,
             objective: self.objective,
             max_cycles: self.max_cycles,
-            constraints: constraints.clone(),
+            constraints: constraints.for_rank(layer.field.len()),
             front: self.front,
+            vertices: self.vertices,
+            resident: !self.off_chip,
             ..Problem::new(layer, target.clone())
         };
         let problem = match self.memory_limit {
@@ -196,17 +217,42 @@ impl PartitionRequest {
     }
 }
 
+/// What a stored result says of the weights. The file does not hold the network, so their size is a claim.
+#[derive(Deserialize)]
+struct Outline {
+    weights: Option<Weights>,
+    layers: Vec<LayerOutline>,
+}
+
+#[derive(Deserialize)]
+struct LayerOutline {
+    problem: Problem,
+}
+
+impl Outline {
+    fn verify_weights(&self) -> Result<(), Violation> {
+        match self.weights.zip(self.layers.first()) {
+            Some((weights, layer)) if weights != Weights::new(weights.bytes, &layer.problem.target) => {
+                Err(Violation::new("the figures of `weights` do not follow from its bytes and the target"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 impl Command for PartitionRequest {
     fn verify(text: &str) -> Result<Verdict, Error> {
         if stored::has_layers(text)? {
-            stored::layers(text, |problem: &Problem| problem.objective.total())
+            let verdict = stored::layers(text, |problem: &Problem| problem.objective.total())?;
+            let outline: Outline = document::json(text)?;
+            Ok(verdict.and_then(|summary| outline.verify_weights().map(|()| summary)))
         } else {
             stored::one::<Problem>(text)
         }
     }
 
     fn result_schema(generator: &mut SchemaGenerator) -> Schema {
-        generator.subschema_for::<Layers<Problem>>()
+        generator.subschema_for::<NetworkResult>()
     }
 
     fn inputs(&self) -> Vec<&Input> {
@@ -232,10 +278,15 @@ impl Command for PartitionRequest {
         let mut target = Target::load(&self.target)?;
         target.tiles = self.tiles.unwrap_or(target.tiles);
         let constraints = self.constraints.as_ref().map(Constraints::load).transpose()?.unwrap_or_default();
-        let Loaded { name, layers, notes } = self.layers()?;
+        let Loaded { name, layers, repeats, weight_elements, notes } = self.layers()?;
         let problems =
             layers.into_iter().map(|(name, layer)| Ok((name, self.problem(layer, &target, &constraints)?)));
-        let network = Network { layers: problems.collect::<Result<_, Error>>()?, may_relax: self.relax };
+        let network = Network {
+            layers: problems.collect::<Result<_, Error>>()?,
+            repeats,
+            weight_elements,
+            may_relax: self.relax,
+        };
         Ok(Box::new(PartitionJob { name, network, notes }))
     }
 }
@@ -244,6 +295,8 @@ impl Command for PartitionRequest {
 struct Loaded {
     name: String,
     layers: Vec<(String, Convolution)>,
+    repeats: Vec<u64>,
+    weight_elements: u64,
     notes: Vec<String>,
 }
 
@@ -260,7 +313,7 @@ impl Job for PartitionJob {
 
     fn run(&self, engine: Engine, budget: &Budget) -> Result<Box<dyn Report>, Error> {
         let mut result = self.network.solve(engine, budget)?;
-        result.summary.notes.clone_from(&self.notes);
+        result.layers.summary.notes.extend_from_slice(&self.notes);
         Ok(Box::new(PartitionReport { name: self.name.clone(), result }))
     }
 
@@ -276,16 +329,16 @@ impl Job for PartitionJob {
 
 struct PartitionReport {
     name: String,
-    result: Layers<Problem>,
+    result: NetworkResult,
 }
 
 impl Report for PartitionReport {
     fn summary(&self) -> &Summary {
-        &self.result.summary
+        &self.result.layers.summary
     }
 
     fn parts(&self) -> Vec<&Summary> {
-        self.result.layers.iter().map(|layer| &layer.summary).collect()
+        self.result.layers.layers.iter().map(|layer| &layer.summary).collect()
     }
 
     fn json(&self) -> &dyn Json {
@@ -297,6 +350,6 @@ impl Report for PartitionReport {
     }
 
     fn picture(&self) -> Option<Picture> {
-        report::partition::picture(&self.result)
+        report::partition::picture(&self.result.layers)
     }
 }

@@ -2,9 +2,12 @@
 
 use std::fmt::Display;
 
+use super::model::convolution::Transform;
 use super::model::cost::{FieldSplit, Share, Tile, Variant};
 use super::model::plan::{ChannelSplit, Metrics, Plan, pin_at};
+use super::model::vertex::{Vertex, full_grain};
 use super::problem::Problem;
+use super::variants::broken_pin;
 use crate::{Checked, Violation};
 
 pub(crate) fn check(problem: &Problem, plan: &Plan) -> Result<Checked<Metrics>, Violation> {
@@ -12,6 +15,12 @@ pub(crate) fn check(problem: &Problem, plan: &Plan) -> Result<Checked<Metrics>, 
     if let Some(limit) = problem.memory_limit_bytes.filter(|&limit| metrics.temp_bytes > limit) {
         return Err(Violation::new(format_args!(
             "the plan needs {} bytes on a tile, above the limit of {limit}",
+            metrics.temp_bytes
+        )));
+    }
+    if let Some(room) = problem.room_bytes().filter(|&room| metrics.temp_bytes > room) {
+        return Err(Violation::new(format_args!(
+            "the plan needs {} bytes on a tile, but the operands leave {room}",
             metrics.temp_bytes
         )));
     }
@@ -33,7 +42,7 @@ pub(crate) fn measure(problem: &Problem, plan: &Plan) -> Result<Metrics, Violati
     if plan.field_split.len() != rank || plan.kernel_split.len() != rank {
         return Err(Violation::new(format_args!("fieldSplit and kernelSplit must each have {rank} entries")));
     }
-    check_split("convGroupSplit", plan.conv_group_split, layer.groups, pins.conv_group_split)?;
+    check_split("convGroupSplit", plan.conv_group_split, variant.group_grains(), pins.conv_group_split)?;
     check_split("batchSplit", plan.batch_split, layer.batch, pins.batch_split)?;
     let mut split = FieldSplit { batch: plan.batch_split, ..FieldSplit::NONE };
     for (index, dimension) in layer.field.iter().enumerate() {
@@ -67,7 +76,7 @@ pub(crate) fn measure(problem: &Problem, plan: &Plan) -> Result<Metrics, Violati
     if input.serial > 1 && output.serial > 1 {
         return Err(Violation::new("the input and the output channels are both split serially"));
     }
-    let groups = Share::of_groups(layer.groups, plan.conv_group_split);
+    let groups = Share::of_groups(variant.group_grains(), plan.conv_group_split);
     let tile = Tile { groups, field: &variant.field_share(&split), input, output };
     if tile.count() > tiles {
         return Err(Violation::new(format_args!("the plan uses {} tiles of {tiles}", tile.count())));
@@ -76,15 +85,32 @@ pub(crate) fn measure(problem: &Problem, plan: &Plan) -> Result<Metrics, Violati
 }
 
 fn variant_of(problem: &Problem, plan: &Plan) -> Result<Variant, Violation> {
-    let units = plan.num_amp_conv_units;
-    check_pin("swapOperands", plan.swap_operands, problem.constraints.swap_operands)?;
-    check_pin("numAmpConvUnits", units, problem.constraints.num_amp_conv_units)?;
-    if !problem.conv_unit_choices().contains(&units) {
-        return Err(Violation::new(format_args!(
-            "the target cannot run these types with {units} convolution units"
-        )));
+    let vertex = Vertex {
+        method: plan.method,
+        conv_units: plan.num_amp_conv_units,
+        group_grain: plan.conv_groups_per_group,
+        in_grain: plan.in_chans_per_group.unwrap_or(full_grain(problem.dtype.bytes())),
+        out_grain: plan.partial_chans_per_group.unwrap_or(plan.num_amp_conv_units),
+    };
+    let transform = Transform {
+        combined_groups: plan.combine_conv_groups_factor,
+        is_swapped: plan.swap_operands,
+        ..Transform::expanding(&plan.expand_dims)
+    };
+    if transform.expanded_dimensions() != plan.expand_dims {
+        return Err(Violation::new("expandDims must list field dimensions in ascending order"));
     }
-    problem.variant(plan.swap_operands, units).ok_or_else(|| Violation::new("only a matmul can be swapped"))
+    let is_the_plans = |variant: &Variant| variant.vertex == vertex && variant.transform == transform;
+    problem.allowed_variants().into_iter().find(is_the_plans).ok_or_else(|| {
+        let offered = problem.offered_variants().into_iter().find(is_the_plans);
+        match offered.and_then(|variant| broken_pin(&problem.constraints, &variant)) {
+            Some(name) => Violation::new(format_args!("{name} is pinned to another value")),
+            None => Violation::new(format_args!(
+                "the layer cannot run on {} with {} convolution units, these grains and this transform",
+                vertex.method, vertex.conv_units
+            )),
+        }
+    })
 }
 
 fn check_pin<T: PartialEq + Display>(name: impl Display, value: T, pin: Option<T>) -> Result<(), Violation> {

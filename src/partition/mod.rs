@@ -24,6 +24,7 @@ mod model;
 mod network;
 mod problem;
 mod tolerance;
+mod variants;
 
 pub use model::convolution::{Convolution, FieldDimension};
 pub use model::exchange::{ExchangeEstimator, TileOrder};
@@ -31,7 +32,9 @@ pub use model::goal::Objective;
 pub(crate) use model::limits::MOST_FIELD_DIMENSIONS;
 pub use model::plan::{ChannelSplit, Constraints, Details, FrontPoint, Metrics, Mispriced, Plan};
 pub use model::target::{ConvUnits, DataType, Target};
-pub(crate) use network::Network;
+pub(crate) use model::vertex::SLIC_WINDOW;
+pub use model::vertex::{Method, Vertices};
+pub(crate) use network::{Network, NetworkResult, Weights};
 pub(crate) use problem::DEFAULT_MEMORY_PROPORTION;
 pub use problem::Problem;
 
@@ -47,6 +50,14 @@ use crate::{Checked, Engine, Error, Options, Outcome, Planner, Violation};
 /// If the problem is malformed or past a limit, or no plan can meet its pins.
 pub fn solve(problem: Problem, options: &Options) -> Result<Outcome<Problem>, Error> {
     crate::driver::planner::solve(problem, options)
+}
+
+fn apply_plain_formulas(run: &Run<Problem>) {
+    let problem = run.problem();
+    run.raise_bound(bound::least_figures(problem)[problem.objective], Evidence::Formula);
+    if let Some(reason) = problem.overflow() {
+        run.prove_infeasible(reason, Evidence::Formula);
+    }
 }
 
 impl Planner for Problem {
@@ -82,15 +93,15 @@ impl Solver for Problem {
 
     fn prepare(run: &Run<Self>) -> Result<(), Error> {
         let problem = run.problem();
-        run.raise_bound(bound::least_figures(problem)[problem.objective], Evidence::Formula);
+        apply_plain_formulas(run);
         if let Some(mispriced) = problem.mispriced() {
             run.details(|details| details.mispriced = Some(mispriced));
             run.note(match mispriced {
                 Mispriced::Depthwise => {
-                    "the model prices depthwise layers badly: their cycles are much too high"
+                    "--vertices amp prices depthwise layers badly: their cycles are much too high"
                 }
                 Mispriced::FewChannels => {
-                    "the model prices layers with very few channels badly: their cycles are too high"
+                    "--vertices amp prices layers with very few channels badly: their cycles are too high"
                 }
             });
         }
@@ -98,8 +109,7 @@ impl Solver for Problem {
     }
 
     fn apply_formulas(run: &Run<Self>) -> Result<(), Error> {
-        let problem = run.problem();
-        run.raise_bound(bound::least_figures(problem)[problem.objective], Evidence::Formula);
+        apply_plain_formulas(run);
         engines::apply_formulas(run);
         Ok(())
     }

@@ -1,17 +1,15 @@
 //! A layer on a machine, with the limits, the objective and the pins.
 
-use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::model::convolution::Convolution;
-use super::model::cost::{Variant, in_grain};
 use super::model::exchange::TileOrder;
 use super::model::goal::{Figures, Goal, Objective};
-use super::model::limits::MOST_MACS;
 use super::model::plan::{Constraints, Mispriced};
-use super::model::splits::Splits;
 use super::model::target::{DataType, Target};
+use super::model::vertex;
+use super::model::vertex::Vertices;
 use crate::Error;
 
 /// Poplibs' default share of a tile's memory for temporary data.
@@ -44,10 +42,20 @@ pub struct Problem {
     /// Whether to trace the whole trade of cycles against memory too.
     #[serde(default)]
     pub front: bool,
+    /// The kinds of vertex to choose from. A stored problem without this has only the matrix unit.
+    #[serde(default = "only_amp")]
+    pub vertices: Vertices,
+    /// Whether the inputs, the weights and the outputs must fit on the tiles beside the temporary data.
+    #[serde(default)]
+    pub resident: bool,
+}
+
+fn only_amp() -> Vertices {
+    Vertices::Amp
 }
 
 impl Problem {
-    /// The fewest cycles in f16 with f32 partial sums, within 0.6 of a tile's memory.
+    /// The fewest cycles in f16 with f32 partial sums, within 0.6 of a tile's memory, with the operands on the chip.
     pub fn new(layer: Convolution, target: Target) -> Self {
         Self {
             layer,
@@ -59,6 +67,8 @@ impl Problem {
             max_cycles: None,
             constraints: Constraints::default(),
             front: false,
+            vertices: Vertices::All,
+            resident: true,
             target,
         }
     }
@@ -79,66 +89,61 @@ impl Problem {
         Ok(Self { memory_limit_bytes: Some(self.target.memory_share_bytes(proportion)), ..self })
     }
 
+    /// Of a valid problem.
+    pub(crate) fn operand_bytes(&self) -> u64 {
+        self.layer.operand_elements() * self.dtype.bytes()
+    }
+
+    /// What resident operands leave of each tile, when they are spread evenly over all.
+    pub(crate) fn room_bytes(&self) -> Option<u64> {
+        let Target { tiles, bytes_per_tile, .. } = self.target;
+        self.resident.then(|| bytes_per_tile.saturating_sub(self.operand_bytes().div_ceil(tiles)))
+    }
+
+    /// Why the layer cannot be resident, if its operands alone fill the chip.
+    pub(crate) fn overflow(&self) -> Option<String> {
+        let (operand_bytes, chip_bytes) = (self.operand_bytes(), self.target.chip_bytes());
+        (self.room_bytes() == Some(0)).then(|| {
+            format!("the layer cannot be resident: its operands take {operand_bytes} bytes, and the chip has {chip_bytes}")
+        })
+    }
+
     pub(crate) fn goal(&self) -> Goal {
         let limits = Figures {
             cycles: self.max_cycles.unwrap_or(Figures::UNLIMITED),
-            temp_bytes: self.memory_limit_bytes.unwrap_or(Figures::UNLIMITED),
+            temp_bytes: self
+                .memory_limit_bytes
+                .into_iter()
+                .chain(self.room_bytes())
+                .min()
+                .unwrap_or(Figures::UNLIMITED),
             tiles: self.target.tiles,
         };
         Goal { objective: self.objective, limits }
+    }
+
+    /// The input channels that the convolution units take at once.
+    pub(crate) fn full_grain(&self) -> u64 {
+        vertex::full_grain(self.dtype.bytes())
     }
 
     pub(crate) fn conv_unit_choices(&self) -> &[u64] {
         self.target.conv_units_for(self.dtype, self.partials).1
     }
 
-    /// One orientation with one count of convolution units; `None` if the layer cannot be swapped.
-    pub(crate) fn variant(&self, is_swapped: bool, conv_units: u64) -> Option<Variant> {
-        Some(Variant {
-            layer: if is_swapped { self.layer.swapped()? } else { self.layer.folded() },
-            is_swapped,
-            conv_units,
-            element_bytes: self.dtype.bytes(),
-            partial_bytes: self.partials.bytes(),
-            workers: self.target.workers_per_tile,
-            exchange: self.target.exchange(self.tile_order).ok()?,
-        })
-    }
-
-    /// The variants that the pins allow. The swap of a square matmul adds nothing, and is left out.
-    pub(crate) fn variants(&self) -> Vec<Variant> {
-        let pins = &self.constraints;
-        let is_square = self.layer.matmul_rows() == Some(self.layer.out_channels);
-        let is_allowed = |&swap: &bool| pins.swap_operands.map_or(!(swap && is_square), |pin| pin == swap);
-        let units = self.conv_unit_choices().iter().copied().sorted().rev().dedup();
-        let units = units.filter(|&units| pins.num_amp_conv_units.is_none_or(|pin| pin == units));
-        let choices = units.cartesian_product([false, true].into_iter().filter(is_allowed));
-        choices.filter_map(|(units, swap)| self.variant(swap, units)).collect()
-    }
-
-    /// Fails if the pins leave the variant no plan.
-    pub(crate) fn splits(&self, variant: &Variant) -> Result<Splits, Error> {
-        Splits::new(variant, &self.constraints, self.target.tiles)
-    }
-
     pub(crate) fn mispriced(&self) -> Option<Mispriced> {
         let layer = &self.layer;
         let out_channels = layer.out_channels.max(layer.matmul_rows().unwrap_or(0));
         let has_few_outputs = self.conv_unit_choices().iter().all(|&units| out_channels < units);
-        if layer.groups > 1 && layer.in_channels == 1 {
+        if self.vertices == Vertices::All {
+            None
+        } else if layer.groups > 1 && layer.in_channels == 1 {
             Some(Mispriced::Depthwise)
-        } else if layer.in_channels < in_grain(self.dtype.bytes()) || has_few_outputs {
+        } else if layer.in_channels < self.full_grain() || has_few_outputs {
             Some(Mispriced::FewChannels)
         } else {
             None
         }
-    }
-
-    pub(crate) fn validate_parts(&self) -> Result<(), Error> {
-        self.validate_setting()?;
-        self.layer.validate()?;
-        self.require_countable()?;
-        require_candidates(self)
     }
 
     /// Refuses what is wrong whatever the layer.
@@ -158,52 +163,4 @@ impl Problem {
         }
         Ok(())
     }
-
-    fn require_countable(&self) -> Result<(), Error> {
-        let require =
-            |layer: &Convolution, units| match layer.padded_macs(in_grain(self.dtype.bytes()), units) {
-                macs if macs <= MOST_MACS.into() => Ok(()),
-                macs => Err(Error::limit(
-                    "the layer's number of multiply-accumulates, with its channels padded to grains,",
-                    format_args!("{:.3e}", macs as f64),
-                    format_args!("{:.3e}", MOST_MACS as f64),
-                )),
-            };
-        self.conv_unit_choices().iter().try_for_each(|&units| {
-            require(&self.layer, units)?;
-            self.layer.swapped().map_or(Ok(()), |swapped| require(&swapped, units))
-        })
-    }
-}
-
-/// Refuses pins that no plan can meet whatever the limits on memory and cycles, and tables past their limit.
-fn require_candidates(problem: &Problem) -> Result<(), Error> {
-    let in_pins = |error: Error| error.in_field("constraints");
-    require_fitting_pins(problem).map_err(in_pins)?;
-    let (allowed, faults): (Vec<_>, Vec<_>) =
-        problem.variants().iter().map(|variant| problem.splits(variant)).partition_result();
-    match faults.into_iter().next() {
-        Some(fault) if allowed.is_empty() => Err(in_pins(fault)),
-        _ => allowed.iter().try_for_each(Splits::require_few_field_splits),
-    }
-}
-
-fn require_fitting_pins(problem: &Problem) -> Result<(), Error> {
-    let (pins, rank) = (&problem.constraints, problem.layer.field.len());
-    for (name, pins) in [("fieldSplit", &pins.field_split), ("kernelSplit", &pins.kernel_split)] {
-        if pins.len() > rank {
-            let fault = format!("there is no dimension {}; the layer's last is {}", pins.len() - 1, rank - 1);
-            return Err(Error::input(fault).in_field(name));
-        }
-    }
-    if pins.swap_operands == Some(true) && problem.layer.matmul_rows().is_none() {
-        return Err(Error::input("only a matmul can be swapped").in_field("swapOperands"));
-    }
-    let choices = problem.conv_unit_choices();
-    if let Some(units) = pins.num_amp_conv_units.filter(|units| !choices.contains(units)) {
-        let fault =
-            format!("the target runs these types with {} units, not {units}", choices.iter().join(" or "));
-        return Err(Error::input(fault).in_field("numAmpConvUnits"));
-    }
-    Ok(())
 }

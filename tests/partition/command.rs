@@ -46,6 +46,9 @@ fn check_names_each_rule_that_a_plan_breaks() {
         ("/problem/max_cycles", json!(9650), "9651 cycles"),
         ("/problem/constraints/swapOperands", json!(true), "pinned"),
         ("/problem/layer/batch", json!(0), "batch"),
+        ("/plan/method", json!("SLIC"), "cannot run"),
+        ("/plan/expandDims", json!([7]), "expandDims"),
+        ("/problem/target/bytes_per_tile", json!(23000), "operands leave"),
         ("/metrics/tiles", json!(1), "tiles"),
     ];
     for (pointer, value, word) in damages {
@@ -63,7 +66,9 @@ fn check_names_each_rule_that_a_plan_breaks() {
 
 #[test]
 fn a_result_of_format_1_still_passes() {
-    tileplan(["check", &common::repository("tests/data/partition/format-1.json")]).exits(0);
+    for name in ["format-1", "format-1-depthwise"] {
+        tileplan(["check", &common::repository(&format!("tests/data/partition/{name}.json"))]).exits(0);
+    }
 }
 
 #[test]
@@ -85,7 +90,7 @@ fn the_limit_is_relaxed_on_request() {
         |more| solved(&matmul("2048x2048x2048", more))["layers"][0]["problem"]["memory_limit_bytes"].clone();
     assert_eq!(limit(&["--relax"]), 383385);
     assert_eq!(limit(&["--relax", "--memory-limit", "1000"]), 16000);
-    assert_eq!(limit(&["--relax", "--tiles", "2"]), Value::Null);
+    assert_eq!(limit(&["--relax", "--tiles", "2", "--off-chip"]), Value::Null);
 }
 
 #[test]
@@ -114,8 +119,7 @@ fn a_network_gives_its_convolutions_and_matmuls() {
         layers[0]["problem"]["layer"]["field"][0],
         json!({"input": 224, "output": 112, "kernel": 7, "stride": 2, "dilation": 1})
     );
-    assert_eq!(layers[0]["details"]["mispriced"], "few-channels");
-    assert!(layers[1..].iter().all(|layer| layer["details"]["mispriced"].is_null()));
+    assert!(layers.iter().all(|layer| layer["details"]["mispriced"].is_null()));
     check(&result).exits(0);
 
     let smallest = solved(&["partition", "resnet18", "--target", "mk2", "--objective", "memory"]);
@@ -129,7 +133,7 @@ fn a_network_gives_its_convolutions_and_matmuls() {
         starved["reason"].as_str().unwrap().contains(&format!("would do is {} bytes", smallest["objective"]))
     );
 
-    let text = tileplan(["partition", "mobilenetv2", "--target", "mk1"]).exits(0).stdout;
+    let text = tileplan(["partition", "mobilenetv2", "--target", "mk1", "--vertices", "amp"]).exits(0).stdout;
     assert!(text.contains("depthwise") && text.contains(" !"), "{text}");
 }
 

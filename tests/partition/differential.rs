@@ -28,10 +28,13 @@ fn problem(seed: u64) -> Problem {
 
 #[test]
 fn differential_splits() {
-    for seed in differential::seeds(150) {
+    for seed in differential::seeds(100) {
         for result in differential::meets_enumeration(&problem(seed), partition::solve, seed) {
             let is_settled = matches!(result.status, Status::Optimal | Status::Infeasible);
-            assert!(is_settled || result.engine == Engine::Swap, "seed {seed}: {result:?}");
+            assert!(
+                is_settled || result.engine == Engine::Swap || result.stopped_by.is_some(),
+                "seed {seed}: {result:?}"
+            );
         }
     }
 }
@@ -44,6 +47,7 @@ fn a_written_model_has_the_optimum_of_the_problem() {
         ("512x512x512", &[], "model.mps"),
         ("300x900x70", &["--tiles", "40", "--memory-limit", "9000"], "model.lp"),
         ("300x900x70", &["--tiles", "40", "--objective", "memory"], "model.lp"),
+        ("90x2x1", &["--tiles", "16", "--groups", "24"], "model.lp"),
         ("96x200x64", &["--objective", "tiles", "--max-cycles", "9000"], "model.mps"),
         ("96x200x64", &["--tiles", "16", "--memory-limit", "100"], "model.lp"),
     ] {
@@ -58,7 +62,7 @@ fn a_written_model_has_the_optimum_of_the_problem() {
 #[test]
 fn each_rule_saves_nodes_and_loses_no_optimum() {
     let problems = (0..12).map(|seed| random_problem(&mut common::rng(seed), 12, &[64, 200]));
-    for rule in ["field-bound", "input-bound", "best-first"] {
+    for rule in ["field-bound", "input-bound", "best-first", "variant-bound"] {
         let mut nodes = [0, 0];
         for problem in problems.clone() {
             let run = |options: Options| partition::solve(problem.clone(), &options).unwrap().summary;

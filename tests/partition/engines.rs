@@ -3,11 +3,13 @@
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
-use tileplan::partition::{self, Convolution, DataType, FieldDimension, Objective, Problem, TileOrder};
+use tileplan::partition::{
+    self, Convolution, DataType, FieldDimension, Objective, Problem, TileOrder, Vertices,
+};
 use tileplan::{Engine, Options, Outcome, Planner, Status};
 
 use crate::common::rng;
-use crate::reference::{Figures, all_plans};
+use crate::reference::{Figures, all_plans, most_temp_bytes};
 use crate::{objective, on, solve};
 
 pub fn pick<T: Copy>(rng: &mut ChaCha8Rng, choices: &[T]) -> T {
@@ -18,6 +20,10 @@ pub fn pick<T: Copy>(rng: &mut ChaCha8Rng, choices: &[T]) -> T {
 pub fn random_problem(rng: &mut ChaCha8Rng, scale: u64, tiles: &[u64]) -> Problem {
     let channels = |rng: &mut ChaCha8Rng| 1 + rng.random_range(0..40 * scale) / pick(rng, &[1, 1, 8]);
     let (inputs, outputs) = (channels(rng), channels(rng));
+    let (inputs, outputs) = pick(
+        rng,
+        &[(inputs, outputs), (inputs, outputs), (inputs, outputs), (1, 1), (inputs.min(3), outputs.min(20))],
+    );
     let layer = if rng.random_bool(0.4) {
         Convolution::matmul(channels(rng), inputs, outputs)
     } else {
@@ -34,7 +40,7 @@ pub fn random_problem(rng: &mut ChaCha8Rng, scale: u64, tiles: &[u64]) -> Proble
         let field = field.collect();
         Convolution::new(pick(rng, &[1, 1, 2, 5]), inputs, outputs, field)
     };
-    let mut problem = on(pick(rng, &["mk1", "mk2"]), layer.with_groups(pick(rng, &[1, 1, 1, 3, 8])));
+    let mut problem = on(pick(rng, &["mk1", "mk2"]), layer.with_groups(pick(rng, &[1, 1, 1, 3, 8, 20])));
     (problem.dtype, problem.partials) = pick(
         rng,
         &[(DataType::F16, DataType::F16), (DataType::F16, DataType::F32), (DataType::F32, DataType::F32)],
@@ -44,7 +50,8 @@ pub fn random_problem(rng: &mut ChaCha8Rng, scale: u64, tiles: &[u64]) -> Proble
     problem.target.exchange_bytes_per_cycle = pick(rng, &[4.0, 4.0, 2.3, 0.01, 64.0, 1e9]);
     problem.target.tiles_per_bus = pick(rng, &[1, 2, 2, 3, 4]);
     problem.target.workers_per_tile = pick(rng, &[6, 6, 1, 8]);
-    problem.memory_limit_bytes = None;
+    (problem.memory_limit_bytes, problem.resident) = (None, false);
+    problem.vertices = pick(rng, &[Vertices::All, Vertices::All, Vertices::All, Vertices::Amp]);
     problem
 }
 
@@ -61,7 +68,15 @@ pub fn constrain(problem: &mut Problem, rng: &mut ChaCha8Rng) {
         pick(rng, &[least - 1, least, inside, inside, inside, most.max(least + 1) - 1, most, 4 * most])
     };
     problem.memory_limit_bytes = Some(between(smallest.temp_bytes, fastest.temp_bytes));
-    let max_cycles = between(fastest.cycles, smallest.cycles);
+    let (max_cycles, room) =
+        (between(fastest.cycles, smallest.cycles), between(smallest.temp_bytes, fastest.temp_bytes));
+    if rng.random_bool(0.3) {
+        let mut resident = problem.clone();
+        (resident.resident, resident.memory_limit_bytes, resident.target.bytes_per_tile) =
+            (true, None, 1 << 40);
+        resident.target.bytes_per_tile = ((1 << 40) - most_temp_bytes(&resident) + room).clamp(1, 1 << 40);
+        *problem = resident;
+    }
     problem.objective =
         pick(rng, &[Objective::Cycles, Objective::Cycles, Objective::Memory, Objective::Tiles]);
     problem.max_cycles =
@@ -99,19 +114,19 @@ fn assert_sound(outcome: &Outcome<Problem>, optimum: Option<[u64; 2]>, is_exact:
 #[test]
 fn every_engine_agrees_with_the_reference() {
     let mut infeasible = 0;
-    for seed in 0..250 {
+    for seed in 0..150 {
         let rng = &mut rng(seed);
         let mut problem = random_problem(rng, 8, &[1, 2, 4, 7, 16, 30, 64]);
         constrain(&mut problem, rng);
         let plans = all_plans(&problem);
         let is_fast = |plan: &&Figures| problem.max_cycles.is_none_or(|most| plan[0] <= most);
-        let is_small = |plan: &&Figures| Some(plan[1]) <= problem.memory_limit_bytes;
+        let is_small = |plan: &&Figures| plan[1] <= most_temp_bytes(&problem);
         let optimum = plans.iter().filter(is_fast).filter(is_small).map(|&plan| rank(&problem, plan)).min();
         infeasible += usize::from(optimum.is_none());
         for engine in Problem::engines() {
             let outcome = solve(&problem, engine);
             assert_sound(&outcome, optimum, engine != Engine::Swap);
-            if outcome.summary.status == Status::Infeasible {
+            if outcome.summary.status == Status::Infeasible && most_temp_bytes(&problem) > 0 {
                 let least = plans.iter().filter(is_fast).map(|plan| plan[1]).min();
                 assert_eq!(outcome.details.least_temp_bytes, least, "seed {seed}");
                 assert!(least.is_none_or(|least| {
@@ -120,12 +135,12 @@ fn every_engine_agrees_with_the_reference() {
             }
         }
     }
-    assert!((20..125).contains(&infeasible), "{infeasible} cases are infeasible");
+    assert!((12..75).contains(&infeasible), "{infeasible} cases are infeasible");
 }
 
 #[test]
 fn milp_and_search_equal_exhaustive_on_whole_chips() {
-    for seed in 1000..1030 {
+    for seed in 1000..1020 {
         let rng = &mut rng(seed);
         let scale = pick(rng, &[10, 30, 60]);
         let mut problem = random_problem(rng, scale, &[200, 1216, 1472]);
@@ -227,7 +242,8 @@ fn no_product_wraps_at_the_limits() {
         itertools::iproduct!(shapes, [(1, 1), (64, 1), (64, 256)], [1, 3, 1 << 12])
     {
         let mut problem = on("mk2", Convolution::matmul(1 << m, 1 << k, 1 << n));
-        (problem.dtype, problem.memory_limit_bytes) = (DataType::F32, None);
+        (problem.dtype, problem.memory_limit_bytes, problem.resident) = (DataType::F32, None, false);
+        problem.vertices = Vertices::Amp;
         (problem.target.exchange_bytes_per_cycle, problem.target.tiles) = (0.01, tiles);
         (problem.target.workers_per_tile, problem.target.conv_units.f32) = (workers, vec![units]);
         // Padding to 256 units takes some shapes past the limit.

@@ -1,6 +1,8 @@
 //! Worked examples, known optima and the cycles that Poplibs recorded.
 
-use tileplan::partition::{Convolution, DataType, ExchangeEstimator, FieldDimension, Problem, TileOrder};
+use tileplan::partition::{
+    Convolution, DataType, ExchangeEstimator, FieldDimension, Problem, TileOrder, Vertices,
+};
 use tileplan::{BoundBy, Engine, Status};
 
 use crate::{objective, on, solve};
@@ -46,6 +48,7 @@ fn case(target: &str, layer: Convolution, units: u64, change: impl FnOnce(&mut P
     problem.partials = if units == 16 { DataType::F16 } else { DataType::F32 };
     problem.constraints.num_amp_conv_units = Some(units);
     problem.constraints.swap_operands = Some(false);
+    problem.vertices = Vertices::Amp;
     change(&mut problem);
     problem
 }

@@ -128,8 +128,13 @@ fn impossible_and_misspelt_pins_get_clear_errors() {
         (r#"{"fieldSplit": [72], "inChanSplit": {"parallel": 32}}"#, "2304 tiles"),
         (r#"{"numAmpConvUnits": 16}"#, "8 units"),
         (r#"{"feildSplit": [2]}"#, "did you mean `fieldSplit`"),
-        (r#"{"method": "HMAC"}"#, "AMP"),
-        (r#"{"0": {"transform": {"expandDims": [1]}}}"#, "not modelled"),
+        (r#"{"method": "SLICK"}"#, "did you mean `SLIC`"),
+        (r#"{"method": "OUTER_PRODUCT"}"#, "AMP or SLIC"),
+        (r#"{"inChansPerGroup": 3, "method": "AMP"}"#, "4 or 8 or 16"),
+        (r#"{"method": {"type": "AMP", "convInputLoadElems": 2}}"#, "--dtype"),
+        (r#"{"0": {"transform": {"expandDims": [1]}}}"#, "no dimension 1"),
+        (r#"{"0": {"transform": {"outChanFlattenDims": [0]}}}"#, "not modelled"),
+        (r#"{"1": {"transform": {"swapOperands": "true"}}}"#, "not modelled"),
         (r#"{"batchSplit": 1, "0": {"partition": {"batchSplit": 2}}}"#, "both"),
         (r#"{"batchSplit": 2, "batchSplit": 1}"#, "batchSplit"),
         ("[]", "object"),
@@ -140,7 +145,7 @@ fn impossible_and_misspelt_pins_get_clear_errors() {
     }
     let pins = scratch.write("pins.json", r#"{"swapOperands": true}"#);
     tileplan(["partition", "resnet18", "--target", "mk2", "--constraints", &pins])
-        .is_refused(&["conv1", "only a matmul"]);
+        .is_refused(&["only a matmul"]);
 }
 
 #[test]

@@ -3,12 +3,14 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod chip;
 mod command;
 mod differential;
 mod engines;
 mod examples;
 mod inputs;
 mod reference;
+mod vertices;
 
 use std::time::Duration;
 

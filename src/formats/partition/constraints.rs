@@ -1,10 +1,9 @@
 //! Pins as JSON: flat, like a result's `plan`, or nested, like Poplibs' `planConstraints`.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::path::Path;
 
-use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Error;
@@ -12,11 +11,17 @@ use crate::error::suggestion;
 use crate::formats::document;
 use crate::formats::input::Input;
 use crate::formats::number::Whole;
-use crate::partition::{ChannelSplit, Constraints, MOST_FIELD_DIMENSIONS};
+use crate::partition::{ChannelSplit, Constraints, MOST_FIELD_DIMENSIONS, Method, SLIC_WINDOW};
 
 const MOST_CONSTRAINT_BYTES: usize = 1 << 20;
-const NAMES: [&str; 8] = [
+const NAMES: [&str; 14] = [
     "swapOperands",
+    "expandDims",
+    "combineConvGroupsFactor",
+    "method",
+    "convGroupsPerGroup",
+    "inChansPerGroup",
+    "partialChansPerGroup",
     "numAmpConvUnits",
     "convGroupSplit",
     "batchSplit",
@@ -25,40 +30,9 @@ const NAMES: [&str; 8] = [
     "inChanSplit",
     "outChanSplit",
 ];
-/// Poplibs puts the pins of its first level, the only one here, under these keys.
+const METHODS: [Method; 5] = [Method::Amp, Method::Slic, Method::Vmac, Method::Hmac, Method::OuterProduct];
+/// Poplibs puts the pins of its first level, the split over tiles, under these keys.
 const WRAPPERS: [&str; 4] = ["planconstraints", "0", "partition", "transform"];
-
-/// JSON that keeps a repeated key, so that two pins which contradict each other are both seen.
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Node {
-    Object(Entries),
-    List(Vec<Node>),
-    Value(Value),
-}
-
-struct Entries(Vec<(String, Node)>);
-
-impl<'de> Deserialize<'de> for Entries {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_map(Self(Vec::new()))
-    }
-}
-
-impl<'de> Visitor<'de> for Entries {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<Self, A::Error> {
-        while let Some(entry) = object.next_entry()? {
-            self.0.push(entry);
-        }
-        Ok(self)
-    }
-}
 
 impl Constraints {
     /// Reads a JSON file of pins under Poplibs' constraint names.
@@ -72,32 +46,30 @@ impl Constraints {
     pub(crate) fn load(input: &Input) -> Result<Self, Error> {
         input.open()?.parse(|text| {
             Error::if_above_limit("the file's size in bytes", text.len(), MOST_CONSTRAINT_BYTES)?;
-            if !document::json::<Value>(text)?.is_object() {
+            let value @ Value::Object(_) = document::small_json(text)? else {
                 return Err(Error::input(r#"expected an object of pins, such as {"batchSplit": 2}"#));
-            }
+            };
             let mut pins = Self::default();
-            pins.read_value(&[], &document::json(text)?)?;
+            pins.read_value(&[], &value)?;
             Ok(pins)
         })
     }
 
     /// Lists count as objects with the keys 0, 1, ..., and `a.b` as `b` inside `a`.
-    fn read_value(&mut self, path: &[String], node: &Node) -> Result<(), Error> {
-        let children: Vec<(String, &Node)> = match node {
-            Node::Object(Entries(entries)) => {
-                entries.iter().map(|(key, child)| (key.clone(), child)).collect()
+    fn read_value(&mut self, path: &[String], value: &Value) -> Result<(), Error> {
+        let children: Vec<(String, &Value)> = match value {
+            Value::Object(entries) if !entries.is_empty() => {
+                entries.iter().map(|(key, value)| (key.clone(), value)).collect()
             }
-            Node::List(items) => {
+            Value::Array(items) if !items.is_empty() => {
                 items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
             }
-            Node::Value(_) => Vec::new(),
+            _ => {
+                return self
+                    .read_pin(path, value)
+                    .map_err(|error| error.in_field(format_args!("{:.100}", path.join("."))));
+            }
         };
-        if children.is_empty() {
-            let value = if let Node::Value(value) = node { value } else { &Value::Null };
-            return self
-                .read_pin(path, value)
-                .map_err(|error| error.in_field(format_args!("{:.100}", path.join("."))));
-        }
         children.into_iter().try_for_each(|(key, child)| {
             let keys = key.split('.').map(|key| key.trim().to_string());
             self.read_value(&path.iter().cloned().chain(keys).collect::<Vec<_>>(), child)
@@ -109,35 +81,49 @@ impl Constraints {
         let keys: Vec<&str> =
             keys.iter().map(String::as_str).skip_while(|key| WRAPPERS.contains(key)).collect();
         // Poplibs writes an empty list as an empty string.
-        let is_free = value.is_null() || value == "";
+        let is_free = value.is_null() || value.is_array() || value.is_object() || value == "";
         match keys[..] {
-            [] | ["expanddims" | "outchanflattendims"] if is_free => Ok(()),
+            [] | ["outchanflattendims"] if is_free => Ok(()),
+            ["1", "transform", ref rest @ ..] => require_no_transform(rest, value, is_free),
+            ["expanddims"] if is_free && !value.is_null() => {
+                self.expand_dims.get_or_insert_default();
+                Ok(())
+            }
             [name, ..] if is_free && NAMES.iter().any(|known| known.eq_ignore_ascii_case(name)) => Ok(()),
             ["swapoperands"] => set(&mut self.swap_operands, flag(value)?),
-            ["numampconvunits" | "partialchanspergroup"] => set(&mut self.num_amp_conv_units, count(value)?),
+            ["numampconvunits"] | ["method", "convunits"] => set(&mut self.num_amp_conv_units, count(value)?),
             ["convgroupsplit"] => set(&mut self.conv_group_split, count(value)?),
             ["batchsplit"] => set(&mut self.batch_split, count(value)?),
             ["fieldsplit", ref rest @ ..] => set(by_dimension(&mut self.field_split, rest)?, count(value)?),
             ["kernelsplit", ref rest @ ..] => set(by_dimension(&mut self.kernel_split, rest)?, count(value)?),
             ["inchansplit", ref rest @ ..] => set(by_kind(&mut self.in_chan_split, rest)?, count(value)?),
             ["outchansplit", ref rest @ ..] => set(by_kind(&mut self.out_chan_split, rest)?, count(value)?),
-            ["method"] | ["method", "type"]
-                if value.as_str().is_some_and(|name| name.eq_ignore_ascii_case("amp")) =>
-            {
+            ["expanddims"] | ["expanddims", _] => {
+                let Whole(dimension) = Whole::deserialize(value).map_err(Error::input)?;
+                self.expand_dims
+                    .get_or_insert_default()
+                    .push(usize::try_from(dimension).unwrap_or(usize::MAX));
                 Ok(())
             }
-            ["method", "convunits"] => set(&mut self.num_amp_conv_units, count(value)?),
-            ["method", ..] => Err(Error::input("only the method AMP is modelled")),
-            [
-                "expanddims"
-                | "outchanflattendims"
-                | "combineconvgroupsfactor"
-                | "convgroupspergroup"
-                | "inchanspergroup"
-                | "slicwindowwidth"
-                | "uselimitedversion",
-                ..,
-            ] => Err(Error::input("this choice of Poplibs is not modelled; remove it")),
+            ["combineconvgroupsfactor" | "combineconvgroups"] | ["combineconvgroupsfactor", _] => {
+                set(&mut self.combine_conv_groups_factor, count(value)?)
+            }
+            ["convgroupspergroup"] => set(&mut self.conv_groups_per_group, count(value)?),
+            ["inchanspergroup"] => set(&mut self.in_chans_per_group, count(value)?),
+            ["partialchanspergroup"] => set(&mut self.partial_chans_per_group, count(value)?),
+            ["method"] | ["method", "type"] => set(&mut self.method, method(value)?),
+            ["convinputloadelems"] | ["method", "convinputloadelems"] => {
+                set(&mut self.conv_input_load_elems, count(value)?)
+            }
+            // A chain of SLIC is four units.
+            ["method", "convunitchainsrequired"] => {
+                set(&mut self.num_amp_conv_units, count(value)?.saturating_mul(4))
+            }
+            ["slicwindowwidth"] | ["method", "windowwidth"] if count(value)? == SLIC_WINDOW => Ok(()),
+            ["uselimitedversion"] | ["method", "uselimitedversion"] if flag(value)? => Ok(()),
+            ["outchanflattendims" | "slicwindowwidth" | "uselimitedversion", ..] | ["method", _, ..] => {
+                Err(not_modelled())
+            }
             [name, _, ..] if NAMES.iter().any(|known| known.eq_ignore_ascii_case(name)) => {
                 Err(Error::input("expected one value here, not a list or an object"))
             }
@@ -147,6 +133,35 @@ impl Constraints {
             }
         }
     }
+}
+
+fn not_modelled() -> Error {
+    Error::input("this choice of Poplibs is not modelled; remove it")
+}
+
+/// Poplibs also saves the transform of its second level, within a tile. The model has none there.
+fn require_no_transform(keys: &[&str], value: &Value, is_empty: bool) -> Result<(), Error> {
+    match keys {
+        _ if is_empty => Ok(()),
+        ["swapoperands"] if !flag(value)? => Ok(()),
+        ["combineconvgroupsfactor" | "combineconvgroups", ..] if count(value)? == 1 => Ok(()),
+        _ => Err(not_modelled()),
+    }
+}
+
+fn method(value: &Value) -> Result<Method, Error> {
+    let name = value.as_str().unwrap_or_default().trim();
+    let letters = |name: &str| name.to_uppercase().replace(['_', '-'], "");
+    // Earlier versions of Poplibs call HMAC just MAC.
+    let found = METHODS.into_iter().find(|method| {
+        letters(&method.to_string()) == letters(name) || (*method == Method::Hmac && letters(name) == "MAC")
+    });
+    found.ok_or_else(|| {
+        Error::input(format_args!(
+            "there is no such method; {}",
+            suggestion(name, METHODS.map(|method| method.to_string()))
+        ))
+    })
 }
 
 fn set<T: PartialEq + Display + Copy>(pin: &mut Option<T>, value: T) -> Result<(), Error> {

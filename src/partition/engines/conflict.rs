@@ -27,12 +27,21 @@ pub(super) fn conclude(run: &Run<Problem>, space: &Space, evidence: Evidence) {
         problem.memory_limit_bytes.map(|bytes| format!("{bytes} bytes per tile")),
         problem.max_cycles.map(|cycles| format!("{cycles} cycles")),
     ];
-    let mut reason =
-        format!("no plan fits in {}", limits.into_iter().flatten().collect::<Vec<_>>().join(" and "));
-    if let Some(bytes) = least_temp_bytes {
-        reason +=
-            &format!("; the least memory that would do is {bytes} bytes ({})", as_share(problem, bytes));
-    }
+    let limits = limits.into_iter().flatten().collect::<Vec<_>>().join(" and ");
+    let mut reason = match (least_temp_bytes, problem.room_bytes()) {
+        (Some(bytes), Some(room)) if bytes > room => format!(
+            "the layer cannot be resident{}: its operands take {} bytes, and the chip has {}. That leaves {room} on each tile for temporary data; the least memory that would do is {bytes} bytes",
+            problem.max_cycles.map(|cycles| format!(" within {cycles} cycles")).unwrap_or_default(),
+            problem.operand_bytes(),
+            problem.target.chip_bytes(),
+        ),
+        (Some(bytes), _) => format!(
+            "no plan fits in {limits}; the least memory that would do is {bytes} bytes ({})",
+            as_share(problem, bytes)
+        ),
+        (None, _) if limits.is_empty() => "no plan fits beside the operands".into(),
+        (None, _) => format!("no plan fits in {limits}"),
+    };
     if let Some(cycles) = least_cycles {
         reason += &format!("; the least cycle limit that would do is {cycles}");
     }

@@ -42,7 +42,7 @@ pub(super) fn plans(space: &Space) -> impl Iterator<Item = (Choice, Figures)> {
     let choices = space.tables.iter().enumerate().flat_map(move |(index, table)| {
         let branches = table.groups.iter().enumerate().flat_map(move |(groups, share)| {
             let spare =
-                table.fields.iter().map(move |(field, _)| space.tiles / (share.parallel * field.tiles()));
+                table.fields().iter().map(move |(field, _)| space.tiles / (share.parallel * field.tiles()));
             spare.take_while(|&tiles| tiles > 0).enumerate().map(move |(field, tiles)| (groups, field, tiles))
         });
         branches.flat_map(move |(groups, field, tiles)| {
@@ -61,7 +61,7 @@ fn plan_count(table: &Table, tiles: u64) -> u128 {
         shares.iter().filter(keep).map(|share| share.parallel).collect()
     };
     let groups = tiles_of(&table.groups, |_| true);
-    let fields: Vec<u64> = table.fields.iter().map(|(field, _)| field.tiles()).collect();
+    let fields: Vec<u64> = table.fields().iter().map(|(field, _)| field.tiles()).collect();
     let without_input_loop =
         [tiles_of(&table.inputs, |share| share.serial == 1), tiles_of(&table.outputs, |_| true)];
     let with_input_loop = [

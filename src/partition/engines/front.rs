@@ -34,11 +34,11 @@ impl Collector for Front {
 }
 
 /// Traces the front with the native search, whatever the engine, in half of the budget. It ignores
-/// the problem's own limits, and stops at a whole tile's memory, the most that a proportion selects.
+/// the problem's own limits, and stops at what the operands leave of a tile.
 pub(crate) fn trace(run: &Run<Problem>) -> Result<(), Error> {
     let (problem, target) = (run.problem(), &run.problem().target);
-    let limits =
-        Figures { cycles: Figures::UNLIMITED, temp_bytes: target.bytes_per_tile, tiles: target.tiles };
+    let temp_bytes = problem.room_bytes().unwrap_or(target.bytes_per_tile);
+    let limits = Figures { cycles: Figures::UNLIMITED, temp_bytes, tiles: target.tiles };
     let mut front = Front { goal: Goal { objective: Objective::Cycles, limits }, points: Vec::new() };
     let space = Space::new(problem);
     let is_complete = search(&space, &mut front, &run.budget().part(0.5));

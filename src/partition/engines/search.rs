@@ -13,6 +13,7 @@ use crate::partition::model::cost::{
     COMPUTE_START_CYCLES, COPY_START_CYCLES, FieldShare, STAGE_START_CYCLES, Share, Tile, Variant, WORD_BYTES,
 };
 use crate::partition::model::goal::{Figures, Goal};
+use crate::partition::model::vertex::Vertex;
 
 /// Keeps the plans that a search is after.
 pub(super) trait Collector {
@@ -65,6 +66,7 @@ pub(super) fn search(space: &Space, collector: &mut impl Collector, budget: &Bud
         space,
         collector,
         meter: budget.meter(),
+        bounds_variants: budget.is_on(switches::VARIANT_BOUND),
         bounds_fields: budget.is_on(switches::FIELD_BOUND),
         bounds_inputs: budget.is_on(switches::INPUT_BOUND),
         is_best_first: budget.is_on(switches::BEST_FIRST),
@@ -82,8 +84,11 @@ pub(super) fn least(space: &Space, goal: Goal, budget: &Budget) -> Option<Option
 pub(super) fn first_level_bound(space: &Space, goal: Goal) -> Option<u64> {
     let branches = space.tables.iter().flat_map(|table| {
         table.groups.iter().flat_map(move |&groups| {
-            let fields =
-                table.fields.iter().map(move |(field, _)| Branch { variant: &table.variant, groups, field });
+            let fields = table.fields().iter().map(move |(field, _)| Branch {
+                variant: &table.variant,
+                groups,
+                field,
+            });
             fields.take_while(|branch| branch.tiles() <= space.tiles)
         })
     });
@@ -95,6 +100,7 @@ struct Search<'a, C> {
     space: &'a Space,
     collector: &'a mut C,
     meter: Meter<'a>,
+    bounds_variants: bool,
     bounds_fields: bool,
     bounds_inputs: bool,
     is_best_first: bool,
@@ -117,29 +123,34 @@ impl<'a> Branch<'a> {
         Tile { groups: self.groups, field: self.field, input, output }
     }
 
-    /// The cycles that grow with a tile's `passes` (pairs of grains) and the `out_grains` that it clears and sends.
-    fn work_cycles(&self, passes: u64, out_grains: u64) -> u64 {
+    /// The cycles that grow with a tile's `pairs` of grains in and out, and the `out_grains` that it clears and sends.
+    fn work_cycles(&self, pairs: u64, out_grains: u64) -> u64 {
         let Self { variant, groups, field } = self;
-        let (passes, out_grains) = (groups.grains * passes * field.taps, groups.grains * out_grains);
-        let weight_bytes = passes * variant.in_grain() * variant.conv_units * variant.element_bytes;
+        let (pairs, out_grains) = (groups.grains * pairs, groups.grains * out_grains);
+        let Vertex { group_grain, in_grain, out_grain, .. } = variant.vertex;
+        let weight_bytes = pairs * field.taps * group_grain * in_grain * out_grain * variant.element_bytes;
         let missing_bytes = weight_bytes - weight_bytes.div_ceil(field.position_tiles);
         let exchange = variant.exchange_cycles(missing_bytes + self.partial_bytes(out_grains));
-        passes * field.pass_cycles + out_grains * field.zero_cycles + exchange
+        pairs * field.grain_cycles + out_grains * field.output_cycles + exchange
     }
 
     fn partial_bytes(&self, out_grains: u64) -> u64 {
-        out_grains * self.field.outputs * self.variant.conv_units * self.variant.partial_bytes
+        out_grains
+            * self.field.outputs
+            * self.variant.vertex.group_grain
+            * self.variant.vertex.out_grain
+            * self.variant.partial_bytes
     }
 
     /// With both kinds of channel open.
     fn bound(&self, most_tiles: u64) -> Figures {
         let spare_tiles = (most_tiles / self.tiles()).max(1);
         let (in_grains, out_grains) = (self.variant.in_grains(), self.variant.out_grains());
-        let passes = (in_grains * out_grains).div_ceil(spare_tiles);
+        let pairs = (in_grains * out_grains).div_ceil(spare_tiles);
         let (in_grains, out_grains) = (in_grains.div_ceil(spare_tiles), out_grains.div_ceil(spare_tiles));
         let temp_bytes = |input, output| self.variant.temp_bytes(&self.tile(holding(input), holding(output)));
         Figures {
-            cycles: COMPUTE_START_CYCLES + self.work_cycles(passes, out_grains),
+            cycles: COMPUTE_START_CYCLES + self.work_cycles(pairs, out_grains),
             // A loop can bring only one kind of channel down to a single grain.
             temp_bytes: temp_bytes(in_grains, 1).min(temp_bytes(1, out_grains)),
             tiles: self.tiles(),
@@ -188,12 +199,15 @@ impl<C: Collector> Search<'_, C> {
     }
 
     fn table(&mut self, index: usize, table: &Table) -> Option<()> {
+        if self.bounds_variants && self.collector.rules_out(table.bound) {
+            return Some(());
+        }
         // Groups split without any exchange, so their widest split tends to hold the best plans.
         for (group_option, &groups) in table.groups.iter().enumerate().rev() {
             let branch =
-                |option: usize| Branch { variant: &table.variant, groups, field: &table.fields[option].0 };
+                |option: usize| Branch { variant: &table.variant, groups, field: &table.fields()[option].0 };
             let fitting = table
-                .fields
+                .fields()
                 .partition_point(|(field, _)| field.tiles() * groups.parallel <= self.space.tiles);
             self.tick()?;
             let (goal, most_tiles) = (*self.collector.goal(), self.collector.most_tiles());

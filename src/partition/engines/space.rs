@@ -1,11 +1,12 @@
 //! The search space as tables. A plan is a variant, and one option from each of four axes: the
 //! groups, the field (with the batch and the kernel), the input channels and the output channels.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::ops::{ControlFlow, Index, IndexMut};
 
+use crate::partition::bound;
 use crate::partition::model::cost::{FieldShare, FieldSplit, Share, Tile, Variant};
-use crate::partition::model::goal::Figures;
+use crate::partition::model::goal::{Figures, Objective};
 use crate::partition::model::plan::Plan;
 use crate::partition::model::splits::Splits;
 use crate::partition::model::stages::Stages;
@@ -48,26 +49,45 @@ impl IndexMut<Axis> for Choice {
 pub(super) struct Table {
     pub(super) variant: Variant,
     pub(super) groups: Vec<Share>,
-    pub(super) fields: Vec<(FieldShare, FieldSplit)>,
     pub(super) inputs: Vec<Share>,
     pub(super) outputs: Vec<Share>,
+    /// The formula bound on all of its plans .
+    pub(super) bound: Figures,
+    splits: Splits,
+    /// Listed when first needed, since the bound rules out many variants.
+    fields: OnceCell<Vec<(FieldShare, FieldSplit)>>,
 }
 
 impl Table {
-    fn new(variant: Variant, splits: Splits) -> Self {
-        let mut fields = Vec::new();
-        _ = splits.visit_field_splits(|split| {
-            fields.push((variant.field_share(&split), split));
-            ControlFlow::Continue(())
-        });
-        fields.sort_by_cached_key(|(share, _)| share.tiles());
-        Self { variant, groups: splits.groups, fields, inputs: splits.input, outputs: splits.output }
+    fn new(variant: Variant, splits: Splits, limits: Figures) -> Self {
+        let (groups, inputs, outputs) = (splits.groups.clone(), splits.input.clone(), splits.output.clone());
+        Self {
+            bound: bound::of_variant(&variant, limits),
+            variant,
+            groups,
+            inputs,
+            outputs,
+            splits,
+            fields: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn fields(&self) -> &[(FieldShare, FieldSplit)] {
+        self.fields.get_or_init(|| {
+            let mut fields = Vec::new();
+            _ = self.splits.visit_field_splits(|split| {
+                fields.push((self.variant.field_share(&split), split));
+                ControlFlow::Continue(())
+            });
+            fields.sort_by_cached_key(|(share, _)| share.tiles());
+            fields
+        })
     }
 
     pub(super) fn option_count(&self, axis: Axis) -> usize {
         match axis {
             Axis::Groups => self.groups.len(),
-            Axis::Field => self.fields.len(),
+            Axis::Field => self.fields().len(),
             Axis::Input => self.inputs.len(),
             Axis::Output => self.outputs.len(),
         }
@@ -77,7 +97,7 @@ impl Table {
     pub(super) fn tiles(&self, axis: Axis, option: usize) -> u64 {
         match axis {
             Axis::Groups => self.groups[option].parallel,
-            Axis::Field => self.fields[option].0.tiles(),
+            Axis::Field => self.fields()[option].0.tiles(),
             Axis::Input => self.inputs[option].parallel,
             Axis::Output => self.outputs[option].parallel,
         }
@@ -98,13 +118,16 @@ pub(super) struct Space {
 
 impl Space {
     pub(super) fn new(problem: &Problem) -> Self {
-        let table = |variant| problem.splits(&variant).ok().map(|splits| Table::new(variant, splits));
-        let tiles = problem.target.tiles;
-        Self {
-            tables: problem.variants().into_iter().filter_map(table).collect(),
-            tiles,
-            stages: vec![Cell::new(None); tiles as usize + 1],
+        // Without a cycle limit in them, the bounds also hold for a search that lifts that limit.
+        let limits = problem.goal().least(Objective::Cycles).limits;
+        let table = |variant| problem.splits(&variant).ok().map(|splits| Table::new(variant, splits, limits));
+        let mut tables: Vec<_> = problem.variants().into_iter().filter_map(table).collect();
+        // Among plain variants the first wins a tie. The others differ so much that their order saves time.
+        if !tables.iter().all(|table| table.variant.is_plain()) {
+            tables.sort_by_key(|table| table.bound[problem.objective]);
         }
+        let tiles = problem.target.tiles;
+        Self { tables, tiles, stages: vec![Cell::new(None); tiles as usize + 1] }
     }
 
     pub(super) fn stages(&self, depth: u64) -> Stages {
@@ -120,7 +143,7 @@ impl Space {
         let table = &self.tables[choice.table];
         Tile {
             groups: table.groups[choice[Axis::Groups]],
-            field: &table.fields[choice[Axis::Field]].0,
+            field: &table.fields()[choice[Axis::Field]].0,
             input: table.inputs[choice[Axis::Input]],
             output: table.outputs[choice[Axis::Output]],
         }
@@ -135,10 +158,17 @@ impl Space {
 
     pub(super) fn plan(&self, choice: Choice) -> Plan {
         let (table, tile) = (&self.tables[choice.table], self.tile(choice));
-        let (split, rank) = (table.fields[choice[Axis::Field]].1, table.variant.layer.field.len());
+        let (split, rank) = (table.fields()[choice[Axis::Field]].1, table.variant.layer.field.len());
+        let Variant { transform, vertex, .. } = table.variant;
         Plan {
-            swap_operands: table.variant.is_swapped,
-            num_amp_conv_units: table.variant.conv_units,
+            swap_operands: transform.is_swapped,
+            expand_dims: transform.expanded_dimensions(),
+            combine_conv_groups_factor: transform.combined_groups,
+            method: vertex.method,
+            num_amp_conv_units: vertex.conv_units,
+            conv_groups_per_group: vertex.group_grain,
+            in_chans_per_group: Some(vertex.in_grain),
+            partial_chans_per_group: Some(vertex.out_grain),
             conv_group_split: tile.groups.parallel,
             batch_split: split.batch,
             field_split: split.field[..rank].to_vec(),

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rand::RngExt;
 
 use super::space::{Axis, Choice, Space};
-use super::{auto, conflict, search};
+use super::{auto, conflict, search, switches};
 use crate::Error;
 use crate::budget::{Budget, Meter};
 use crate::driver::evidence::Evidence;
@@ -46,9 +46,15 @@ pub(super) fn formula_bound(problem: &Problem, space: &Space) -> Option<u64> {
 pub(super) fn descend_from_starts(space: &Space, goal: Goal, budget: &Budget) -> Option<(Choice, Figures)> {
     let mut rng = budget.rng(0);
     let mut descent = Descent { space, goal, meter: budget.meter() };
-    let starts = (0..STARTS_PER_VARIANT).cartesian_product(0..space.tables.len());
-    let ends = starts.take_while(|_| !budget.is_spent()).filter_map(|(_, index)| {
-        let table = &space.tables[index];
+    let mut best: Option<(Choice, Figures)> = None;
+    for (_, (index, table)) in (0..STARTS_PER_VARIANT).cartesian_product(space.tables.iter().enumerate()) {
+        if budget.is_spent() {
+            break;
+        }
+        let is_beaten = best.is_some_and(|(_, best)| goal.rank(best) <= goal.rank(table.bound));
+        if budget.is_on(switches::VARIANT_BOUND) && (is_beaten || !table.bound.is_within(goal.limits)) {
+            continue;
+        }
         let mut choice = Choice { table: index, options: [0; 4] };
         let first_axis = rng.random_range(0..Axis::ALL.len());
         for &axis in Axis::ALL.iter().cycle().skip(first_axis).take(Axis::ALL.len()) {
@@ -57,9 +63,10 @@ pub(super) fn descend_from_starts(space: &Space, goal: Goal, budget: &Budget) ->
                 (0..table.option_count(axis)).take_while(|&option| table.tiles(axis, option) <= spare_tiles);
             choice[axis] = rng.random_range(0..fitting.count());
         }
-        descent.from(choice)
-    });
-    ends.filter(|(_, figures)| figures.is_within(goal.limits)).min_by_key(|&(_, figures)| goal.rank(figures))
+        let end = descent.from(choice).filter(|(_, figures)| figures.is_within(goal.limits));
+        best = best.into_iter().chain(end).min_by_key(|&(_, figures)| goal.rank(figures));
+    }
+    best
 }
 
 /// The tiles that a choice needs for all axes but the `open` ones.

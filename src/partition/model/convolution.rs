@@ -46,6 +46,38 @@ impl FieldDimension {
     }
 }
 
+/// How a layer is reshaped before it is split: groups are combined, then dimensions expanded, then
+/// the layer is folded, and then its operands are swapped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Transform {
+    /// So many groups become one, with zeros in the weights between them.
+    pub(crate) combined_groups: u64,
+    /// The dimensions whose taps become input channels.
+    pub(crate) expanded: [bool; MOST_FIELD_DIMENSIONS],
+    pub(crate) is_swapped: bool,
+}
+
+impl Transform {
+    pub(crate) const NONE: Self =
+        Self { combined_groups: 1, expanded: [false; MOST_FIELD_DIMENSIONS], is_swapped: false };
+
+    pub(crate) fn expanding(dimensions: &[usize]) -> Self {
+        Self { expanded: std::array::from_fn(|dimension| dimensions.contains(&dimension)), ..Self::NONE }
+    }
+
+    pub(crate) fn with_swap(self, is_swapped: bool) -> Self {
+        Self { is_swapped, ..self }
+    }
+
+    pub(crate) fn expanded_dimensions(&self) -> Vec<usize> {
+        (0..MOST_FIELD_DIMENSIONS).filter(|&dimension| self.expanded[dimension]).collect()
+    }
+
+    pub(crate) fn expands(&self) -> bool {
+        self.expanded.contains(&true)
+    }
+}
+
 /// The shape of a convolution or matmul.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -103,7 +135,7 @@ impl Convolution {
     }
 
     /// The batch and all pointwise dimensions, merged into the innermost of those.
-    pub(crate) fn folded(&self) -> Self {
+    fn folded(&self) -> Self {
         let mut folded = self.clone();
         let mut pointwise: Vec<_> =
             folded.field.iter_mut().filter(|dimension| dimension.is_pointwise()).collect();
@@ -117,6 +149,32 @@ impl Convolution {
         folded
     }
 
+    /// `None` if it is to be swapped, and has not become a matmul.
+    pub(crate) fn transformed(&self, transform: Transform) -> Option<Self> {
+        let (mut layer, factor) = (self.clone(), transform.combined_groups);
+        layer.groups = layer.groups.div_ceil(factor);
+        layer.in_channels *= factor;
+        layer.out_channels *= factor;
+        for (dimension, _) in
+            layer.field.iter_mut().zip(transform.expanded).filter(|&(_, is_expanded)| is_expanded)
+        {
+            layer.in_channels *= dimension.kernel;
+            *dimension = FieldDimension::pointwise(dimension.output);
+        }
+        if transform.is_swapped { layer.swapped() } else { Some(layer.folded()) }
+    }
+
+    pub(crate) fn weight_elements(&self) -> u64 {
+        self.groups * self.kernel_taps() * self.in_channels * self.out_channels
+    }
+
+    /// The inputs, the weights and the outputs of a valid layer, without padding.
+    pub(crate) fn operand_elements(&self) -> u64 {
+        let activations =
+            self.input_positions() * self.in_channels + self.output_positions() * self.out_channels;
+        self.groups * activations + self.weight_elements()
+    }
+
     /// A matmul, folded, with `M` and `N` exchanged.
     pub(crate) fn swapped(&self) -> Option<Self> {
         let mut swapped = Self { out_channels: self.matmul_rows()?, ..self.folded() };
@@ -124,14 +182,14 @@ impl Convolution {
         Some(swapped)
     }
 
-    /// The multiply-accumulates with the channels padded to these grains, and with inputs that a
+    /// The multiply-accumulates with the groups and the channels padded to these grains, and with inputs that a
     /// stride skips counted too. It saturates, so it is safe on any shape.
-    pub(crate) fn padded_macs(&self, in_grain: u64, out_grain: u64) -> u128 {
+    pub(crate) fn padded_macs(&self, [group_grain, in_grain, out_grain]: [u64; 3]) -> u128 {
         let padded = |count: u64, grain: u64| u128::from(count.div_ceil(grain)) * u128::from(grain);
         let positions =
             |d: &FieldDimension| (u128::from(d.output) * u128::from(d.kernel)).max(d.input.into());
         let channels = [padded(self.in_channels, in_grain), padded(self.out_channels, out_grain)];
-        let factors = [self.groups.into(), self.batch.into()].into_iter().chain(channels);
+        let factors = [padded(self.groups, group_grain), self.batch.into()].into_iter().chain(channels);
         factors.chain(self.field.iter().map(positions)).fold(1, u128::saturating_mul)
     }
 

@@ -4,44 +4,37 @@
 //! compute, reduce and copy cycles are condensed from its estimates. `docs/partition.md` has the
 //! formulas. The limits on a valid problem keep every product here within 64 bits.
 
-use super::convolution::Convolution;
+use super::convolution::{Convolution, Transform};
 use super::exchange::ExchangeEstimator;
 use super::goal::Figures;
 use super::limits::MOST_FIELD_DIMENSIONS;
 use super::plan::{ChannelSplit, Metrics};
 use super::stages::Stages;
+use super::vertex::{Patch, Timing, Vertex};
 use crate::Bandwidth;
 
-/// The bytes of input channels that the convolution units take at once.
-const IN_GRAIN_BYTES: u64 = 32;
 pub(crate) const COMPUTE_START_CYCLES: u64 = 100;
 pub(crate) const STAGE_START_CYCLES: u64 = 153;
 pub(crate) const CAST_START_CYCLES: u64 = 156;
 pub(crate) const COPY_START_CYCLES: u64 = 400;
-const ZERO_START_CYCLES: u64 = 53;
+
 /// The bytes that a worker reduces in one step.
 pub(crate) const REDUCE_STEP_BYTES: u64 = 16;
 /// The bytes that a worker casts in one cycle, or copies in two.
 pub(crate) const WORD_BYTES: u64 = 8;
-
-/// The input channels in a grain.
-pub(crate) fn in_grain(element_bytes: u64) -> u64 {
-    IN_GRAIN_BYTES / element_bytes
-}
 
 /// A worker's cycles for one step of a reduction that adds `factor` partial sums.
 pub(crate) fn reduce_step_cycles(factor: u64) -> u64 {
     2 * factor + 6
 }
 
-/// A layer in one orientation, run with one count of convolution units.
+/// One way to run a layer, before it is split.
 #[derive(Clone, Debug)]
 pub(crate) struct Variant {
-    /// Folded, and swapped if `is_swapped`.
+    /// After the transform.
     pub(crate) layer: Convolution,
-    pub(crate) is_swapped: bool,
-    /// Also the output channels in a grain.
-    pub(crate) conv_units: u64,
+    pub(crate) transform: Transform,
+    pub(crate) vertex: Vertex,
     pub(crate) element_bytes: u64,
     pub(crate) partial_bytes: u64,
     pub(crate) workers: u64,
@@ -62,8 +55,8 @@ impl Share {
         Self { parallel, serial, grains: total_grains.div_ceil(parallel * serial) }
     }
 
-    pub(crate) fn of_groups(groups: u64, parallel: u64) -> Self {
-        Self::new(groups, ChannelSplit { parallel, serial: 1 })
+    pub(crate) fn of_groups(grains: u64, parallel: u64) -> Self {
+        Self::new(grains, ChannelSplit { parallel, serial: 1 })
     }
 
     pub(crate) fn split(self) -> ChannelSplit {
@@ -94,10 +87,10 @@ pub(crate) struct FieldShare {
     pub(crate) inputs: u64,
     pub(crate) outputs: u64,
     pub(crate) taps: u64,
-    /// One pass of the convolution units: one tap, one grain in and one grain out.
-    pub(crate) pass_cycles: u64,
-    /// Clearing the partial sums of one output grain.
-    pub(crate) zero_cycles: u64,
+    /// Computing one grain in for one grain out.
+    pub(crate) grain_cycles: u64,
+    /// Paid once for each grain out, as for clearing its partial sums.
+    pub(crate) output_cycles: u64,
 }
 
 impl FieldShare {
@@ -160,79 +153,110 @@ fn transfer_cycles(rate: Bandwidth, bytes: u64) -> u64 {
 }
 
 impl Variant {
-    pub(crate) fn in_grain(&self) -> u64 {
-        in_grain(self.element_bytes)
+    pub(crate) fn timing(&self) -> Timing {
+        let Self { vertex, element_bytes, partial_bytes, workers, .. } = *self;
+        Timing { vertex, element_bytes, partial_bytes, workers }
+    }
+
+    /// Whether it is the matrix unit with full grains, on the layer itself or its swap.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.vertex.is_plain(self.element_bytes) && self.transform.with_swap(false) == Transform::NONE
+    }
+
+    /// The inputs that an expansion has to lay out, in whole grains. A swap makes them the weights.
+    pub(crate) fn expanded_elements(&self) -> u64 {
+        match (self.transform.expands(), self.transform.is_swapped) {
+            (false, _) => 0,
+            (true, false) => self.total_inputs(),
+            (true, true) => self.total_weights(),
+        }
+    }
+
+    /// Each element is exchanged, and copied in a cycle. Poplibs adds half as much again for overheads.
+    fn expansion_cycles(&self, tiles: u64) -> u64 {
+        match self.expanded_elements() {
+            0 => 0,
+            elements => {
+                let share = elements.div_ceil(tiles);
+                (3 * (self.exchange_cycles(share * self.element_bytes) + share)).div_ceil(2)
+            }
+        }
+    }
+
+    pub(crate) fn group_grains(&self) -> u64 {
+        self.layer.groups.div_ceil(self.vertex.group_grain)
     }
 
     pub(crate) fn in_grains(&self) -> u64 {
-        self.layer.in_channels.div_ceil(self.in_grain())
+        self.layer.in_channels.div_ceil(self.vertex.in_grain)
     }
 
     pub(crate) fn out_grains(&self) -> u64 {
-        self.layer.out_channels.div_ceil(self.conv_units)
+        self.layer.out_channels.div_ceil(self.vertex.out_grain)
     }
 
-    /// The whole layer's, with the channels padded to grains.
+    /// The input channels of all groups, in whole grains.
+    fn padded_in_channels(&self) -> u64 {
+        self.group_grains() * self.vertex.group_grain * self.in_grains() * self.vertex.in_grain
+    }
+
+    /// The whole layer's, in whole grains.
     pub(crate) fn total_inputs(&self) -> u64 {
-        self.layer.groups * self.layer.input_positions() * self.in_grains() * self.in_grain()
+        self.layer.input_positions() * self.padded_in_channels()
     }
 
-    /// The whole layer's, with the channels padded to grains.
+    /// The whole layer's, in whole grains.
     pub(crate) fn total_weights(&self) -> u64 {
-        let channel_pairs = self.in_grains() * self.in_grain() * self.out_grains() * self.conv_units;
-        self.layer.groups * self.layer.kernel_taps() * channel_pairs
+        self.layer.kernel_taps() * self.padded_in_channels() * self.out_grains() * self.vertex.out_grain
     }
 
-    /// The cycles of the convolution units for one position, once their weights are loaded.
-    pub(crate) fn cycles_per_position(&self) -> u64 {
-        2 * self.element_bytes
-    }
-
-    /// The cycles of a pointwise pass before its first position. No pass starts sooner.
-    pub(crate) fn pass_start_cycles(&self) -> u64 {
-        25 + 4 * self.conv_units + 20 * self.workers
+    /// The fullest tile's patch, and the input positions under it.
+    pub(crate) fn patch(&self, split: &FieldSplit) -> (Patch, u64) {
+        let (layer, batch) = (&self.layer, self.layer.batch.div_ceil(split.batch));
+        let mut patch = Patch {
+            outputs: batch,
+            rows: batch,
+            taps: 1,
+            row_taps: 1,
+            column_taps: 1,
+            stride: 1,
+            is_pointwise: false,
+        };
+        let mut inputs = batch;
+        for (index, dimension) in layer.field.iter().enumerate() {
+            let own_outputs = dimension.output.div_ceil(split.field[index]);
+            let own_taps = dimension.kernel.div_ceil(split.kernel[index]);
+            inputs *= dimension.span(own_outputs, own_taps);
+            patch.rows = patch.outputs;
+            patch.outputs *= own_outputs;
+            patch.taps *= own_taps;
+            (patch.row_taps, patch.stride) = (own_taps, dimension.stride);
+            if index == 0 && layer.field.len() > 1 {
+                patch.column_taps = own_taps;
+            }
+        }
+        let has_stride = layer.field.iter().any(|dimension| dimension.stride > 1);
+        patch.is_pointwise = patch.taps == 1 && !has_stride && layer.batch == 1 && patch.rows == 1;
+        (patch, inputs)
     }
 
     pub(crate) fn field_share(&self, split: &FieldSplit) -> FieldShare {
-        let batch = self.layer.batch.div_ceil(split.batch);
-        let (mut inputs, mut outputs, mut taps, mut rows) = (batch, batch, 1, batch);
-        for (index, dimension) in self.layer.field.iter().enumerate() {
-            let own_outputs = dimension.output.div_ceil(split.field[index]);
-            let own_taps = dimension.kernel.div_ceil(split.kernel[index]);
-            rows = outputs;
-            inputs *= dimension.span(own_outputs, own_taps);
-            outputs *= own_outputs;
-            taps *= own_taps;
-        }
-        let has_stride = self.layer.field.iter().any(|dimension| dimension.stride > 1);
-        let is_pointwise = taps == 1 && !has_stride && self.layer.batch == 1 && rows == 1;
-        let workers = self.workers;
-        let streaming = workers * self.cycles_per_position() * outputs.div_ceil(workers);
-        let start = if is_pointwise {
-            self.pass_start_cycles()
-        } else {
-            35 + 4 * self.conv_units + workers * (17 + 16 * rows.div_ceil(workers))
-        };
-        let zero_cycles = if is_pointwise && self.element_bytes == 2 {
-            0
-        } else {
-            ZERO_START_CYCLES + workers * (outputs * self.conv_units).div_ceil(2 * workers)
-        };
+        let ((patch, inputs), timing) = (self.patch(split), self.timing());
         FieldShare {
             position_tiles: split.batch * split.field.iter().product::<u64>(),
             kernel_tiles: split.kernel.iter().product(),
             inputs,
-            outputs,
-            taps,
-            pass_cycles: start + streaming,
-            zero_cycles,
+            outputs: patch.outputs,
+            taps: patch.taps,
+            grain_cycles: timing.grain_cycles(&patch),
+            output_cycles: timing.output_cycles(&patch),
         }
     }
 
     pub(crate) fn elements(&self, tile: &Tile) -> Elements {
-        let in_channels = tile.input.grains * self.in_grain();
-        let out_channels = tile.output.grains * self.conv_units;
-        let groups = tile.groups.grains;
+        let in_channels = tile.input.grains * self.vertex.in_grain;
+        let out_channels = tile.output.grains * self.vertex.out_grain;
+        let groups = tile.groups.grains * self.vertex.group_grain;
         Elements {
             inputs: groups * tile.field.inputs * in_channels,
             weights: groups * tile.field.taps * in_channels * out_channels,
@@ -243,7 +267,10 @@ impl Variant {
     pub(crate) fn temp_bytes(&self, tile: &Tile) -> u64 {
         let Elements { inputs, weights, partials } = self.elements(tile);
         let running_sums = if tile.input.serial > 1 { partials.div_ceil(tile.depth()) } else { 0 };
-        self.element_bytes * (inputs + weights) + self.partial_bytes * (partials + running_sums)
+        let scratch_bytes = tile.field.outputs * self.timing().scratch_bytes();
+        self.element_bytes * (inputs + weights)
+            + self.partial_bytes * (partials + running_sums)
+            + scratch_bytes
     }
 
     pub(crate) fn exchange_cycles(&self, bytes: u64) -> u64 {
@@ -253,6 +280,7 @@ impl Variant {
     /// Over all trips. A loop over output channels receives its inputs once.
     pub(crate) fn input_exchange_cycles(&self, tile: &Tile) -> u64 {
         let (inputs, sharers) = (self.elements(tile).inputs, tile.output.parallel);
+
         let missing_bytes = (inputs - inputs / sharers) * self.element_bytes;
         tile.input.serial * transfer_cycles(self.exchange.input_rate(sharers), missing_bytes)
     }
@@ -302,9 +330,9 @@ impl Variant {
         }
 
         let missing_weights = weights - weights / field.position_tiles;
-        let grain_cycles = input.grains * field.taps * field.pass_cycles + field.zero_cycles;
+        let grain_cycles = input.grains * field.grain_cycles + field.output_cycles;
         Cycles {
-            input_exchange: self.input_exchange_cycles(tile),
+            input_exchange: self.input_exchange_cycles(tile) + self.expansion_cycles(tile.count()),
             weight_exchange: trips * self.exchange_cycles(missing_weights * self.element_bytes),
             partials_exchange: trips * partials_exchange,
             compute: trips * (COMPUTE_START_CYCLES + groups.grains * output.grains * grain_cycles),

@@ -15,6 +15,9 @@ pub(crate) const GREATEST_DIMENSION: u64 = 1 << 31;
 /// With the channels padded to whole grains. Under the limits above, no plan takes 2^11 cycles for
 /// each of them, even at the slowest exchange rate, so no cost passes 64 bits.
 pub(crate) const MOST_MACS: u64 = 1 << 52;
+/// The same for the other vertices and for reshaped layers, of which none takes 2^15 cycles for each.
+pub(crate) const MOST_NARROW_MACS: u64 = 1 << 48;
+pub(crate) const MOST_COMBINED_GROUPS: u64 = 256;
 /// The engines keep a table of the ways to split the batch, the field and the kernel.
 pub(crate) const MOST_FIELD_SPLITS: usize = 500_000;
 

@@ -10,3 +10,4 @@ pub(crate) mod plan;
 pub(crate) mod splits;
 pub(crate) mod stages;
 pub(crate) mod target;
+pub(crate) mod vertex;

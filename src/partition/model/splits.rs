@@ -33,7 +33,7 @@ impl Splits {
     pub(crate) fn new(variant: &Variant, pins: &Constraints, tiles: u64) -> Result<Self, Error> {
         let layer = &variant.layer;
         let rank = layer.field.len();
-        let groups = parallel_splits("convGroupSplit", layer.groups, pins.conv_group_split, tiles)?;
+        let groups = parallel_splits("convGroupSplit", variant.group_grains(), pins.conv_group_split, tiles)?;
         let (mut field, mut kernel) = (Vec::new(), Vec::new());
         for (index, dimension) in layer.field.iter().enumerate() {
             let pin = pin_at(&pins.field_split, index);
@@ -48,7 +48,7 @@ impl Splits {
             });
         }
         let splits = Self {
-            groups: groups.into_iter().map(|parts| Share::of_groups(layer.groups, parts)).collect(),
+            groups: groups.into_iter().map(|parts| Share::of_groups(variant.group_grains(), parts)).collect(),
             batch: parallel_splits("batchSplit", layer.batch, pins.batch_split, tiles)?,
             field,
             kernel,
@@ -108,6 +108,10 @@ impl Splits {
     }
 
     pub(crate) fn require_few_field_splits(&self) -> Result<(), Error> {
+        let choices = self.field.iter().chain(&self.kernel).chain([&self.batch]).map(Vec::len);
+        if choices.fold(1, usize::saturating_mul) <= MOST_FIELD_SPLITS {
+            return Ok(());
+        }
         let mut count = 0;
         let counted = self.visit_field_splits(|_| {
             count += 1;

@@ -62,7 +62,7 @@ fn cheapest_step(depth: u64, stages: u32) -> (Ratio<u64>, u64) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::partition::limits::MOST_TILES;
+    use crate::partition::model::limits::MOST_TILES;
 
     #[test]
     fn depths_get_the_documented_stages() {

@@ -70,6 +70,11 @@ pub struct Target {
 }
 
 impl Target {
+    /// All tiles' memory.
+    pub(crate) fn chip_bytes(&self) -> u64 {
+        self.tiles * self.bytes_per_tile
+    }
+
     /// The bytes that this share of a tile's memory comes to, rounded down.
     pub fn memory_share_bytes(&self, proportion: f64) -> u64 {
         // In binary, 0.29 of 100 is a hair under 29.

@@ -1,23 +1,26 @@
 //! The report of `partition`.
 
 mod pictures;
+mod words;
 
 use itertools::Itertools;
 
 pub(crate) use self::pictures::picture;
+use self::words::{SPLITS_KEY, cycle_parts, splits, vertex};
 use super::layers::{layer_notes, name_of};
 use super::{Cell, Medium, Page, Table, cells, figure};
-use crate::partition::{ChannelSplit, Convolution, FieldDimension, Metrics, Objective, Plan, Problem};
+use crate::partition::{
+    Convolution, FieldDimension, Metrics, NetworkResult, Objective, Plan, Problem, Weights,
+};
 use crate::{Layers, Outcome};
 
-const SPLITS_KEY: &str = "Splits: g groups, b batch, f field, k kernel, i input and o output channels; \
-                          *N is a loop of N trips, uN the convolution units, and swap exchanges M and N.";
-
-pub(crate) fn page(name: &str, result: &Layers<Problem>, medium: Medium) -> Page {
+pub(crate) fn page(name: &str, network: &NetworkResult, medium: Medium) -> Page {
+    let result = &network.layers;
     let first = &result.layers[0];
     let mut page = Page::new(format_args!("Partition of {name} on {}", first.problem.target.name));
     page.summary(objective_label(&first.problem), &result.summary);
     describe_setting(&mut page, &first.problem);
+    page.fact("weights", weights(&network.weights));
     if let [layer] = &result.layers[..] {
         describe_layer(&mut page, layer);
     } else {
@@ -46,6 +49,17 @@ fn describe_setting(page: &mut Page, problem: &Problem) {
     page.fact("types", format_args!("{dtype}, with {partials} partial sums"));
     if let Some(cycles) = problem.max_cycles {
         page.fact("cycle limit", figure::count(cycles));
+    }
+}
+
+fn weights(weights: &Weights) -> String {
+    let [bytes, chip_bytes] = [weights.bytes, weights.chip_bytes].map(figure::count);
+    match weights.fit {
+        true => format!("{bytes} bytes, which fit the chip's {chip_bytes}"),
+        false => format!(
+            "{bytes} bytes, which do not fit the chip's {chip_bytes}: they need at least {} chips",
+            figure::count(weights.chips)
+        ),
     }
 }
 
@@ -85,7 +99,7 @@ fn describe_front(page: &mut Page, layer: &Outcome<Problem>) {
     }
     let front = &layer.details.front;
     if front.is_empty() {
-        page.text("The front is empty: no plan was found that fits a whole tile.");
+        page.text("The front is empty: no plan was found that fits a tile.");
         return;
     }
     let mut table = Table::new(["proportion", "temp bytes", "cycles", "tiles", "splits"]);
@@ -115,7 +129,9 @@ fn describe_network(page: &mut Page, result: &Layers<Problem>, medium: Medium) {
         "cycles",
     ]);
     for layer in &layers {
-        let name = format!("{}{}", name_of(layer), if layer.details.mispriced.is_some() { " !" } else { "" });
+        let runs = layer.summary.repeats.map(|runs| format!(" (x{runs})")).unwrap_or_default();
+        let name =
+            format!("{}{runs}{}", name_of(layer), if layer.details.mispriced.is_some() { " !" } else { "" });
         let splits =
             layer.plan.as_ref().map_or(layer.summary.status.to_string(), |plan| splits(&layer.problem, plan));
         let figures = layer.metrics.as_ref().map_or([None; 7], |metrics| columns(metrics).map(Some));
@@ -127,16 +143,20 @@ fn describe_network(page: &mut Page, result: &Layers<Problem>, medium: Medium) {
         // Layers run in turn: they share the tiles and the memory, and add their cycles.
         let total = |column: usize| {
             all.iter()
-                .map(|figures| figures[column])
+                .zip(&layers)
+                .map(|(figures, layer)| {
+                    figures[column].saturating_mul(if column < 2 { 1 } else { layer.summary.runs() })
+                })
                 .fold(0, if column < 2 { u64::max } else { u64::saturating_add })
         };
         table.total(cells!["total", ""].into_iter().chain((0..7).map(total).map(Cell::from)).collect());
-        let macs = layers.iter().map(|layer| layer.problem.layer.macs() as f64).sum();
+        let macs =
+            layers.iter().map(|layer| layer.problem.layer.macs() as f64 * layer.summary.runs() as f64).sum();
         describe_speed(page, &layers[0].problem, total(6) as f64, macs);
     }
     page.table(table).picture(pictures::cycles(&layers));
     if layers.iter().any(|layer| layer.details.mispriced.is_some()) {
-        page.text("! marks a layer that the model prices badly.");
+        page.text("! marks a layer that --vertices amp prices badly.");
     }
     for layer in layers {
         let mut section = Page::new(format_args!("Layer {}", name_of(layer)));
@@ -186,32 +206,18 @@ fn variant(plan: &Plan, metrics: &Metrics) -> String {
         [] => "no reduction".to_string(),
         stages => format!("a reduction by {}", stages.iter().join(", then ")),
     };
-    let swap = if plan.swap_operands { ", M and N swapped" } else { "" };
-    format!("{} convolution units{swap}, {reduction}", plan.num_amp_conv_units)
-}
 
-/// In the words of [`SPLITS_KEY`], without what is 1 or no choice.
-fn splits(problem: &Problem, plan: &Plan) -> String {
-    let parts = |letter: char, parts: &[u64]| {
-        parts.iter().any(|&part| part > 1).then(|| format!("{letter}{}", parts.iter().join("x")))
-    };
-    let channels = |letter: char, split: ChannelSplit| match split.serial {
-        1 => parts(letter, &[split.parallel]),
-        trips => Some(format!("{letter}{}*{trips}", split.parallel)),
-    };
-    let words = [
-        parts('g', &[plan.conv_group_split]),
-        parts('b', &[plan.batch_split]),
-        parts('f', &plan.field_split),
-        parts('k', &plan.kernel_split),
-        channels('i', plan.in_chan_split),
-        channels('o', plan.out_chan_split),
-        (problem.conv_unit_choices().len() > 1).then(|| format!("u{}", plan.num_amp_conv_units)),
-        plan.swap_operands.then(|| "swap".into()),
+    let parts = [
+        Some(vertex(plan)),
+        (plan.num_amp_conv_units > 0).then(|| format!("{} convolution units", plan.num_amp_conv_units)),
+        (plan.combine_conv_groups_factor > 1)
+            .then(|| format!("{} groups combined", plan.combine_conv_groups_factor)),
+        (!plan.expand_dims.is_empty())
+            .then(|| format!("the taps of dimension {} as channels", plan.expand_dims.iter().join(" and "))),
+        plan.swap_operands.then(|| "M and N swapped".into()),
+        Some(reduction),
     ];
-    Some(words.into_iter().flatten().join(" "))
-        .filter(|words| !words.is_empty())
-        .unwrap_or_else(|| "none".into())
+    parts.into_iter().flatten().join(", ")
 }
 
 fn split_table(plan: &Plan) -> Table {
@@ -225,18 +231,6 @@ fn split_table(plan: &Plan) -> Table {
     table.row(cells!["inChanSplit", plan.in_chan_split.parallel, plan.in_chan_split.serial]);
     table.row(cells!["outChanSplit", plan.out_chan_split.parallel, plan.out_chan_split.serial]);
     table
-}
-
-/// The parts of a plan's cycles, by name.
-fn cycle_parts(metrics: &Metrics) -> [(&'static str, u64); 6] {
-    [
-        ("exchange of inputs", metrics.input_exchange_cycles),
-        ("exchange of weights", metrics.weight_exchange_cycles),
-        ("exchange of partial sums", metrics.partials_exchange_cycles),
-        ("compute", metrics.compute_cycles),
-        ("reduction", metrics.reduction_cycles),
-        ("loop copies", metrics.loop_cycles),
-    ]
 }
 
 fn cycle_table(metrics: &Metrics) -> Table {

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::{cycle_parts, name_of, splits};
+use super::words::{cycle_parts, splits};
 use crate::partition::{FrontPoint, Problem};
 use crate::report::bars::stacked_bars;
 use crate::report::chart::{Axis, Chart, colour};
+use crate::report::layers::name_of;
 use crate::report::{Picture, figure};
 use crate::{Layers, Outcome};
 

@@ -33,16 +33,18 @@ pub(super) struct Case {
     pub(super) axes: [Vec<Candidate>; 4],
 }
 
-pub(super) fn all_cases(space: &Space, budget: &Budget) -> Result<Vec<Case>, Error> {
+/// Of the variants whose bound is within the caps.
+pub(super) fn all_cases(space: &Space, caps: Figures, budget: &Budget) -> Result<Vec<Case>, Error> {
     let (mut cases, mut option_count) = (Vec::new(), 0);
-    for (index, table) in space.tables.iter().enumerate() {
+    let is_open = |table: &Table| table.bound.is_within(caps) || !budget.is_on(switches::VARIANT_BOUND);
+    for (index, table) in space.tables.iter().enumerate().filter(|(_, table)| is_open(table)) {
         let fields = field_options(table, budget.is_on(switches::FIELD_DOMINANCE));
-        let kernel_tiles_of = |&option: &usize| table.fields[option].0.kernel_tiles;
+        let kernel_tiles_of = |&option: &usize| table.fields()[option].0.kernel_tiles;
         let kernels = fields.chunk_by(|a, b| kernel_tiles_of(a) == kernel_tiles_of(b));
         for (fields, loops_over_input) in kernels.cartesian_product([false, true]) {
             let kernel_tiles = kernel_tiles_of(&fields[0]);
             let tiles = |axis, option: usize| match axis {
-                Axis::Field => table.fields[option].0.position_tiles,
+                Axis::Field => table.fields()[option].0.position_tiles,
                 Axis::Input => table.tiles(axis, option) * kernel_tiles,
                 _ => table.tiles(axis, option),
             };
@@ -80,12 +82,13 @@ pub(super) fn all_cases(space: &Space, budget: &Budget) -> Result<Vec<Case>, Err
 /// falls when one of the field's rises, so an option that another matches or beats in all is dropped.
 fn field_options(table: &Table, drops_dominated: bool) -> Vec<usize> {
     let tiles = |field: &FieldShare| (field.kernel_tiles, field.position_tiles);
-    let costs =
-        |field: &FieldShare| [field.inputs, field.outputs, field.taps, field.pass_cycles, field.zero_cycles];
-    let field = |option: usize| &table.fields[option].0;
+    let costs = |field: &FieldShare| {
+        [field.inputs, field.outputs, field.taps, field.grain_cycles, field.output_cycles]
+    };
+    let field = |option: usize| &table.fields()[option].0;
     let mut kept: Vec<usize> = Vec::new();
     for option in
-        (0..table.fields.len()).sorted_by_cached_key(|&option| (tiles(field(option)), costs(field(option))))
+        (0..table.fields().len()).sorted_by_cached_key(|&option| (tiles(field(option)), costs(field(option))))
     {
         let mut rivals = kept.iter().rev().take_while(|&&rival| tiles(field(rival)) == tiles(field(option)));
         let dominates =

@@ -56,7 +56,7 @@ pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
 
 /// Whether the bounds of single options show that no plan is within the limits.
 pub(super) fn rules_out_every_option(space: &Space, goal: Goal, budget: &Budget) -> bool {
-    let Ok(mut cases) = cases::all_cases(space, budget) else {
+    let Ok(mut cases) = cases::all_cases(space, goal.limits, budget) else {
         return false;
     };
     cases::prune(&mut cases, goal.limits, budget);
@@ -71,7 +71,10 @@ pub(crate) fn integer_model(problem: &Problem, budget: &Budget) -> Result<Model,
     proof.settle(Stage::Objective, &budget)?;
     let mut question = proof.question(Stage::Objective);
     question.caps = question.scales;
-    let mut cases = cases::all_cases(&space, &budget)?;
+    let unlimited =
+        Figures { cycles: Figures::UNLIMITED, temp_bytes: Figures::UNLIMITED, tiles: space.tiles };
+    let mut cases =
+        cases::all_cases(&space, if proof.best.is_some() { question.caps } else { unlimited }, &budget)?;
     // With no plan, pruning could leave an empty model, which would show nothing.
     if proof.best.is_some() {
         cases::prune(&mut cases, question.caps, &budget);
@@ -173,7 +176,8 @@ impl<'a> Proof<'a> {
         if budget.is_spent() {
             return Ok(Ending::Stopped);
         }
-        let (mut cases, mut pruned_for) = (cases::all_cases(self.space, budget)?, None);
+        let (mut cases, mut pruned_for) =
+            (cases::all_cases(self.space, self.question(stage).scales, budget)?, None);
         let is_trusted = self.space.tiles <= TRUSTED_TILES;
         let settings = Settings { tolerance: HIGHS_FEASIBILITY, is_trusted, ..Settings::default() };
         loop {

@@ -11,6 +11,7 @@ use super::terms;
 use super::terms::{Factors, TERM_NAMES, terms_of};
 use crate::milp::{Column, Model, Solution};
 use crate::partition::engines::space::{Axis, Choice, Space};
+use crate::partition::model::convolution::Transform;
 use crate::partition::model::goal::{Figures, Objective};
 use crate::partition::tolerance::{CAP_SLACK, LEAST_LOGARITHM_STEP, SAME_TANGENT};
 
@@ -66,10 +67,18 @@ impl<'a> Encoding<'a> {
         let mut case_columns = Vec::new();
         for case in self.cases {
             let variant = &space.tables[case.table].variant;
+            let Transform { combined_groups, is_swapped, .. } = variant.transform;
             let name = format!(
-                "units{}{}_kernel{}{}",
-                variant.conv_units,
-                if variant.is_swapped { "_swapped" } else { "" },
+                "{}{}{}{}_kernel{}{}",
+                variant.vertex,
+                if combined_groups > 1 { format!("_combined{combined_groups}") } else { String::new() },
+                variant
+                    .transform
+                    .expanded_dimensions()
+                    .iter()
+                    .map(|dimension| format!("_expanded{dimension}"))
+                    .join(""),
+                if is_swapped { "_swapped" } else { "" },
                 case.kernel_tiles,
                 if case.loops_over_input { "_inloop" } else { "" }
             );
@@ -197,7 +206,7 @@ fn option_name(space: &Space, case: &Case, axis: Axis, option: usize) -> String 
     let share = match axis {
         Axis::Groups => return format!("groups{}", table.groups[option].parallel),
         Axis::Field => {
-            let (split, rank) = (&table.fields[option].1, table.variant.layer.field.len());
+            let (split, rank) = (&table.fields()[option].1, table.variant.layer.field.len());
             let [field, kernel] = [split.field, split.kernel].map(|parts| parts[..rank].iter().join("x"));
             return format!("batch{}_field{field}_taps{kernel}", split.batch);
         }

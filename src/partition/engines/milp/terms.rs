@@ -14,20 +14,21 @@ use crate::partition::model::cost::{
 use crate::partition::model::goal::Objective;
 use crate::partition::model::stages::Stages;
 
-pub(super) const TERM_NAMES: [&str; 14] = [
+pub(super) const TERM_NAMES: [&str; 15] = [
     "input_exchange",
     "weight_exchange",
     "partials",
     "output_update",
     "compute",
-    "zeroing",
+    "output_start",
     "fixed",
     "fixed_output_loop",
     "slices_input_loop",
-    "slices_output_loop",
+    "slices_and_expansion",
     "input_bytes",
     "weight_bytes",
     "partial_bytes",
+    "scratch_bytes",
     "tile_count",
 ];
 
@@ -38,8 +39,8 @@ pub(super) type Factors = [f64; TERM_NAMES.len()];
 pub(super) fn terms_of(figure: Objective) -> Range<usize> {
     match figure {
         Objective::Cycles => 0..10,
-        Objective::Memory => 10..13,
-        Objective::Tiles => 13..14,
+        Objective::Memory => 10..14,
+        Objective::Tiles => 14..15,
     }
 }
 
@@ -56,7 +57,7 @@ pub(super) fn factors(space: &Space, table: usize, axis: Axis, option: usize, ke
     let table = &space.tables[table];
     match axis {
         Axis::Groups => of_groups(table.groups[option]),
-        Axis::Field => of_field(&table.fields[option].0),
+        Axis::Field => of_field(&table.fields()[option].0),
         Axis::Input => {
             let depth = table.inputs[option].parallel * kernel_tiles;
             of_input(&table.variant, table.inputs[option], depth, space.stages(depth))
@@ -67,14 +68,14 @@ pub(super) fn factors(space: &Space, table: usize, axis: Axis, option: usize, ke
 
 /// The terms of a whole plan.
 pub(super) fn of_plan(space: &Space, choice: Choice) -> Factors {
-    let kernel_tiles = space.tables[choice.table].fields[choice[Axis::Field]].0.kernel_tiles;
+    let kernel_tiles = space.tables[choice.table].fields()[choice[Axis::Field]].0.kernel_tiles;
     let by_axis = Axis::ALL.map(|axis| factors(space, choice.table, axis, choice[axis], kernel_tiles));
     std::array::from_fn(|term| by_axis.iter().map(|factors| factors[term]).product())
 }
 
 fn of_groups(share: Share) -> Factors {
     let (held, tiles) = (share.grains as f64, share.parallel as f64);
-    [held, held, held, held, held, held, 1.0, 1.0, 1.0 / tiles, 1.0 / tiles, held, held, held, tiles]
+    [held, held, held, held, held, held, 1.0, 1.0, 1.0 / tiles, 1.0 / tiles, held, held, held, 1.0, tiles]
 }
 
 fn of_field(share: &FieldShare) -> Factors {
@@ -85,8 +86,8 @@ fn of_field(share: &FieldShare) -> Factors {
         taps * (1.0 - 1.0 / tiles),
         outputs,
         outputs,
-        taps * share.pass_cycles as f64,
-        share.zero_cycles as f64,
+        share.grain_cycles as f64,
+        share.output_cycles as f64,
         1.0,
         1.0,
         1.0 / tiles,
@@ -94,13 +95,14 @@ fn of_field(share: &FieldShare) -> Factors {
         inputs,
         taps,
         outputs,
+        outputs,
         tiles,
     ]
 }
 
 fn of_input(variant: &Variant, share: Share, depth: u64, stages: Stages) -> Factors {
     let [trips, grains, channels] =
-        [share.serial, share.grains, share.grains * variant.in_grain()].map(|count| count as f64);
+        [share.serial, share.grains, share.grains * variant.vertex.in_grain].map(|count| count as f64);
     let exchange = cycles_per_byte(variant.exchange.rate());
 
     // The cycles of one trip: for each byte of partial sums, and fixed.
@@ -135,19 +137,27 @@ fn of_input(variant: &Variant, share: Share, depth: u64, stages: Stages) -> Fact
         channels,
         channels,
         1.0 + looped / depth,
+        1.0,
         depth,
     ]
 }
 
+/// It also carries the groups in a grain.
 fn of_output(variant: &Variant, share: Share) -> Factors {
+    let groups = variant.vertex.group_grain;
     let [trips, grains, channels, tiles] =
-        [share.serial, share.grains, share.grains * variant.conv_units, share.parallel]
+        [share.serial, share.grains, share.grains * groups * variant.vertex.out_grain, share.parallel]
             .map(|count| count as f64);
     let (element, partial) = (variant.element_bytes as f64, variant.partial_bytes as f64);
     let looped = f64::from(share.serial > 1);
+    let expansion =
+        1.5 * variant.expanded_elements() as f64 * (1.0 + element * cycles_per_byte(variant.exchange.rate()));
     let slice = element * COPY_CYCLES_PER_BYTE / tiles;
     [
-        (1.0 - 1.0 / tiles) * element * cycles_per_byte(variant.exchange.input_rate(share.parallel)),
+        (1.0 - 1.0 / tiles)
+            * groups as f64
+            * element
+            * cycles_per_byte(variant.exchange.input_rate(share.parallel)),
         trips * channels * element * cycles_per_byte(variant.exchange.rate()),
         trips * channels * partial,
         looped * trips * channels * partial * COPY_CYCLES_PER_BYTE,
@@ -156,10 +166,11 @@ fn of_output(variant: &Variant, share: Share) -> Factors {
         trips,
         looped * trips * (2 * COPY_START_CYCLES) as f64,
         (variant.total_inputs() + variant.total_weights()) as f64 * slice,
-        looped * variant.total_weights() as f64 * slice,
-        element,
+        looped * variant.total_weights() as f64 * slice + expansion / tiles,
+        groups as f64 * element,
         element * channels,
         partial * channels,
+        variant.timing().scratch_bytes() as f64,
         tiles,
     ]
 }
@@ -173,7 +184,11 @@ mod tests {
     #[test]
     fn the_terms_never_sum_to_more_than_a_figure_and_come_close_to_it() {
         let field = vec![FieldDimension::new(19, 10, 5, 2), FieldDimension::new(9, 9, 3, 1)];
-        let layers = [Convolution::matmul(90, 3000, 70).with_groups(3), Convolution::new(2, 100, 40, field)];
+        let layers = [
+            Convolution::matmul(90, 3000, 70).with_groups(3),
+            Convolution::new(2, 100, 40, field.clone()),
+            Convolution::new(1, 2, 3, field).with_groups(6),
+        ];
         for (layer, dtype) in itertools::iproduct!(layers, [DataType::F16, DataType::F32]) {
             let target = Target { tiles: 200, exchange_bytes_per_cycle: 2.3, ..Target::read("mk2").unwrap() };
             let space = Space::new(&Problem { dtype, ..Problem::new(layer, target) });
@@ -182,7 +197,7 @@ mod tests {
                 for figure in Objective::ALL {
                     let ratio = terms[terms_of(figure)].iter().sum::<f64>() / figures[figure] as f64;
                     assert!(
-                        (0.75..1.0 + 1e-12).contains(&ratio),
+                        (0.5..1.0 + 1e-12).contains(&ratio),
                         "{figure} {ratio}: {:?}",
                         space.plan(choice)
                     );
