@@ -19,7 +19,7 @@ from tflite_micro import runtime
 
 from common import ROOT, print_table
 from micro_builder import schema
-from micro_models import random_model
+from micro_models import random_model, with_random_plan
 
 ARENA_BYTES = 16 << 20
 OVERLAP = ["--share", "overlap", "--kernels", "reference"]
@@ -27,17 +27,22 @@ SETTINGS = {
     "default": [],
     "in-place": ["--share", "in-place", "--kernels", "reference"],
     "overlap": OVERLAP,
+    "kept": ["--share", "in-place", "--kernels", "reference", "--keep-input", "t0_0"],
     "kept and aligned": [*OVERLAP, "--keep-input", "t0_0", "--alignment", "32"],
+    # The capacity is just under the head without a plan.
+    "capacity": ["--kernels", "reference", "--capacity"],
+    "own plan": [],
+    "replanned": ["--replan"],
 }
-FAULTS = ["heads grown", "outputs changed", "heads misstated", "false bounds"]
+FAULTS = ["heads grown", "outputs changed", "heads misstated", "false bounds", "false fits"]
 
 
 @dataclass(frozen=True)
 class Ran:
-    """What the runtime made of a model."""
+    """What the runtime made of a model. There are no outputs to compare under a plan that may overlap."""
 
     head: int
-    outputs: list[bytes]
+    outputs: list[bytes] | None
 
 
 def head_of(interpreter: Any) -> int:
@@ -81,13 +86,14 @@ def compare(binary: Path, path: Path, before: Ran, flags: Sequence[str]) -> tupl
         return result, None, []
     model, is_free = result["details"]["model"], not {"--alignment", "--keep-input"} & set(flags)
     head = model["heads"][0]
-    announced = head["planned" if model["attached"] else "unplanned"]
+    announced, has_own_plan = head["planned" if model["attached"] else "unplanned"], before.outputs is None
     found = [
         is_free and after.head > before.head,
-        after.outputs != before.outputs,
+        not has_own_plan and after.outputs != before.outputs,
         (head["unplanned"], announced) != (before.head, after.head),
         # With several libraries the bound is on the highest of their heads.
         len(model["heads"]) == 1 and result["lower_bound"] > after.head and (is_free or model["attached"]),
+        "--capacity" in flags and after.head > int(flags[-1]),
     ]
     return result, after, [fault for fault, is_found in zip(FAULTS, found, strict=True) if is_found]
 
@@ -98,10 +104,14 @@ def random_models(binary: Path, seeds: range, names: Iterable[str]) -> int:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.tflite")
         for seed in seeds:
-            path.write_bytes(random_model(seed))
-            before = run(path.read_bytes())
+            model = random_model(seed)
+            plain = run(model)
             for name, count in counts.items():
-                result, after, faults = compare(binary, path, before, SETTINGS[name])
+                given = with_random_plan(model, seed) if name in ("own plan", "replanned") else model
+                before = Ran(run(given).head, None) if name == "own plan" else plain
+                flags = SETTINGS[name] + ([str(plain.head - 16)] if name == "capacity" else [])
+                path.write_bytes(given)
+                result, after, faults = compare(binary, path, before, flags)
                 count.update(faults)
                 count["proved"] += result["status"] == "optimal"
                 count["attached"] += result["details"]["model"]["attached"]

@@ -8,6 +8,8 @@ import flatbuffers
 import numpy as np
 from tflite_micro.tensorflow.lite.micro.python import schema_py_generated as schema
 
+__all__ = ["SCALES", "Model", "Shape", "Subgraph", "Tensor", "packed", "schema"]
+
 Shape = tuple[int, ...]
 SCALES = {"int8": 0.05, "int16": 0.0002}
 
@@ -39,10 +41,12 @@ class Model:
         self.table.operatorCodes.append(code)
         return len(known)
 
-    def to_bytes(self) -> bytes:
-        builder = flatbuffers.Builder(1024)
-        builder.Finish(self.table.Pack(builder), file_identifier=b"TFL3")
-        return bytes(builder.Output())
+
+def packed(table: Any) -> bytes:
+    """The file of a model's table."""
+    builder = flatbuffers.Builder(1024)
+    builder.Finish(table.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
 
 
 class Subgraph:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from micro_builder import SCALES, Model, Shape, Subgraph, Tensor
+from micro_builder import SCALES, Model, Shape, Subgraph, Tensor, packed, schema
 
 MOST_ELEMENTS = 3000
 
@@ -264,4 +264,21 @@ def random_model(seed: int) -> bytes:
     for output in outputs:
         graph.table.tensors[output.index].shape = list(output.shape)
     graph.connect(inputs, outputs)
-    return model.to_bytes()
+    return packed(model.table)
+
+
+def with_random_plan(model: bytes, seed: int) -> bytes:
+    """Pins some tensors of the first subgraph, variables too. They may overlap, so only the head means anything."""
+    rng, table = random.Random(seed), schema.ModelT.InitFromPackedBuf(model, 0)
+    tensors = [tensor for graph in table.subgraphs for tensor in graph.tensors]
+    words, top = [-1] * len(tensors), 0
+    has_inner_state = any(tensor.isVariable for tensor in tensors[len(table.subgraphs[0].tensors) :])
+    for index, tensor in enumerate([] if has_inner_state else table.subgraphs[0].tensors):
+        if tensor.buffer == 0 and rng.random() < 0.3:
+            words[index], top = top, top + 64 * rng.randint(1, 99)
+    buffer, entry = schema.BufferT(), schema.MetadataT()
+    buffer.data = np.array([0, len(table.subgraphs), len(words), *words], dtype="<i4").view(np.uint8)
+    entry.name, entry.buffer = "OfflineMemoryAllocation", len(table.buffers)
+    table.buffers.append(buffer)
+    table.metadata = [entry]
+    return packed(table)

@@ -17,7 +17,7 @@ fn samples_and_random_models_run_as_announced() {
     let names = "alignment-dropped capacity-ignores-scratch cmsis-scratch in-place input-overwritten overlap \
                  own-plan-fits plan-grows-arena resource-handles stale-shape variable-in-subgraph";
     let mut arguments: Vec<String> = names.split_whitespace().map(sample).collect();
-    let seeds = differential::seeds(80);
+    let seeds = differential::seeds(50);
     arguments.extend(["--seeds".into(), seeds.start.to_string(), seeds.end.to_string()]);
     run_script(&arguments);
 }
