@@ -44,6 +44,13 @@ fn every_spelling_reads_the_same() {
 }
 
 #[test]
+fn a_row_of_sums_is_dropped_unless_it_holds_buffers() {
+    let count = |rows| table(rows).exits(0).json()["plan"]["offsets"].as_array().unwrap().len();
+    assert_eq!(count("a,0,2,8\nb,1,3,4,a\nTotal,1,5,12\n"), 2);
+    assert_eq!(count("a,0,2,8,sum\nb,1,3,4,sum+8\nsum,1,5,12\n"), 3);
+}
+
+#[test]
 fn a_hole_between_two_members_can_be_used() {
     let result = table("all,1,2,12\nleft,0,2,4,all\nright,0,2,4,all+8\nother,0,1,4\n").exits(0).json();
     assert_eq!((&result["status"], &result["plan"]["offsets"]), (&json!("optimal"), &json!([0, 0, 8, 4])));

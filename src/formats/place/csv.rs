@@ -224,10 +224,7 @@ pub(super) fn read(text: &str) -> Result<Loaded, Error> {
     }
     let resolved = inside::resolve(&mut input.problem.buffers, &insides);
     resolved.map_err(|(index, error)| input.at_buffer(Some(index), error))?;
-    // What holds the others, as a concatenation does, also has the sum of their sizes.
-    if insides.is_empty() {
-        drop_total_row(&mut input);
-    }
+    drop_total_row(&mut input);
     input.problem.buffers.shrink_to_fit();
     Ok(input)
 }
@@ -240,7 +237,12 @@ fn drop_total_row(input: &mut Loaded) {
     let is_named_so = ["total", "totals", "grand_total", "sum"]
         .contains(&column_name(last.id.trim_end_matches(':')).as_str());
     let sum = || others.iter().map(|buffer| u128::from(buffer.size)).sum::<u128>();
-    if is_named_so && last.offset.is_none() && others.len() > 1 && sum() == last.size.into() {
+    // A concatenation also has the sum of the sizes of what it holds.
+    let holds_others = || {
+        others.iter().filter_map(|buffer| buffer.inside.as_ref()).any(|inside| inside.buffer == others.len())
+    };
+    let is_placed = last.offset.is_some() || last.inside.is_some();
+    if is_named_so && !is_placed && !holds_others() && others.len() > 1 && sum() == last.size.into() {
         input
             .notes
             .push(format!("the last row, `{}`, holds the sum of the sizes and is not placed", last.id));

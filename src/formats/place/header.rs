@@ -51,7 +51,7 @@ struct Literal<'a>(&'a str);
 impl Display for Literal<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("\"")?;
-        for &byte in self.0[..self.0.floor_char_boundary(MOST_NAME_BYTES)].as_bytes() {
+        for &byte in &self.0.as_bytes()[..self.0.floor_char_boundary(MOST_NAME_BYTES)] {
             // `?` may start a trigraph. An octal escape ends after three digits, unlike a hexadecimal one.
             if (byte == b' ' || byte.is_ascii_graphic()) && !b"\"\\?".contains(&byte) {
                 write!(f, "{}", char::from(byte))?;

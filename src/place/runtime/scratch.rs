@@ -95,7 +95,7 @@ fn convolution(operator: &Operator, input: &Tensor, filter: &Tensor, kernels: Ke
     if is_dense && !down.is_dilated && (filter_height, filter_width) == (1, 1) {
         return Some(0);
     }
-    let is_one_row = height == 1 && filter_height == 1 && (across.stride * channels) % 4 == 0;
+    let is_one_row = height == 1 && filter_height == 1 && (across.stride * channels).is_multiple_of(4);
     if kernels == CmsisMve && is_dense && is_one_row {
         let padding = across.padding;
         let is_uneven = (across.outputs.checked_sub(1)? * across.stride + filter_width + width) % 2 == 1;
