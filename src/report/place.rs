@@ -126,6 +126,9 @@ pub(crate) fn page(
         page.fact(label, bytes(figure));
     }
     if let Some(model) = &outcome.details.model {
+        if problem.buffers.iter().any(|buffer| !buffer.gaps.is_empty()) {
+            page.fact("time", "two steps for each operator");
+        }
         add_heads(&mut page, model);
     }
     if let Some(metrics) = outcome.metrics.as_ref().filter(|metrics| !metrics.pools.is_empty()) {
