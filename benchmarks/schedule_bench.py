@@ -1,16 +1,17 @@
-"""Measures `tileplan schedule`: the suite, streams of real length from llc, and the greedy engine's growth.
+"""Measures `tileplan schedule`: whole kernels, large files, the suite, long streams, and the greedy engine's growth.
 
 rocRoller is no package, so the peer is its greedy rules as tileplan runs them. All cycles are the model's.
 """
 
 import json
+import re
 import statistics
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from common import ROOT, Bench, Measured, print_table
-from schedule_kernels import Compiler, stream
+from schedule_kernels import Compiler, instruction_count, stream
 
 STREAMS = ROOT / "tests/data/schedule"
 MIXES = [
@@ -34,6 +35,51 @@ def greedy_cycles(result: Any) -> tuple[int, int]:
     """Of `priority` with `linear-weighted`, and of the best pairing."""
     totals = [pairing["cycles"] for pairing in result["details"]["greedy"]]
     return totals[0], min(totals)
+
+
+def kernels(bench: Bench) -> None:
+    rows = []
+    for path in sorted((STREAMS / "kernels").glob("*.s")):
+        run = bench.run("schedule", path, "--time-limit=1", "--threads=1")
+        result = run.result
+        cycles = [result["metrics"]["input_cycles"], *greedy_cycles(result), result["objective"], result["lower_bound"]]
+        rows.append([path.stem, len(result["plan"]["order"]), *cycles, result["status"], run.cpu_seconds])
+    header = ["loop", "instructions", "input", "priority with linear-weighted", "best greedy", "auto", "bound"]
+    print_table("schedule: compiled kernels, in model cycles, on one thread for 1 s", [*header, "status", "CPU s"], rows)
+
+
+def large_file(kernel: str, least_instructions: int, least_lines: int) -> str:
+    """A kernel whose loop is unrolled, and whose last block is repeated with a label before each copy."""
+    head, rest = kernel.split(".LBB0_2:", 1)
+    comment, rest = rest.split("\n", 1)
+    branch = re.search(r"\ts_cbranch_\w+ .LBB0_2\n", rest)
+    assert branch is not None
+    body, tail = rest[: branch.start()], rest[branch.start() :]
+    loop = body * -(-least_instructions // instruction_count(body))
+    end = tail.index("\ts_endpgm")
+    start = tail.index("\n", tail.rindex("\n.LBB", 0, end) + 1) + 1
+    stores = tail[start:end] + "\ts_waitcnt 0\n\ts_nop 7\n"
+    copies = range(-(-least_lines // stores.count("\n")))
+    epilogue = "".join(f"\ts_cbranch_execz .Lcopy{copy}\n.Lcopy{copy}:\n{stores}" for copy in copies)
+    return f"{head}.LBB0_2:{comment}\n{loop}{tail[:start]}{stores}{epilogue}{tail[end:]}"
+
+
+def large_files(bench: Bench) -> None:
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for kernel in sorted((STREAMS / "kernels").glob("*.s")):
+            path, text = Path(folder, kernel.name), large_file(kernel.read_text(), 2_000, 100_000)
+            path.write_text(text)
+            listed = bench.run("schedule", path, "--list")
+            run = bench.run("schedule", path, "--threads=1", "--output", Path(folder, "out.s"))
+            result = run.result
+            cycles = [result["metrics"]["input_cycles"], result["objective"], result["lower_bound"]]
+            sizes = [text.count("\n"), len(result["plan"]["order"])]
+            usage = [run.cpu_seconds, round(run.peak_mib)]
+            rows.append([kernel.stem, *sizes, listed.cpu_seconds, *cycles, above(cycles[1], cycles[2]), *usage])
+    header = ["unrolled from", "lines", "instructions in the loop", "--list CPU s", "input", "auto", "bound"]
+    title = "schedule: large files, in model cycles, on one thread for 10 s"
+    print_table(title, [*header, "above the bound", "CPU s with the output", "MiB"], rows)
 
 
 def suite(bench: Bench) -> None:
@@ -61,7 +107,7 @@ def run_mix(bench: Bench, compiler: Compiler, chip: str, loops: str, length: int
         paths = [Path(folder, f"{loop}.s") for loop in loops.split()]
         for path in paths:
             path.write_text(stream(compiler, path.stem, chip, length))
-        return bench.run("schedule", *paths)
+        return bench.run("schedule", *paths, "--independent")
 
 
 def real_length(bench: Bench) -> None:
@@ -89,6 +135,7 @@ def greedy_growth(bench: Bench) -> None:
     """The seven compiled streams, each repeated. The time is the whole command's, with its JSON result."""
     compiled = json.loads((STREAMS / "streams-gfx90a.json").read_text())
     length = sum(len(one["instructions"]) for one in compiled["streams"])
+    flags = ["--independent", "--machine=gfx90a", "--engine=greedy", "--time-limit=60"]
     rows = []
     for wanted in [10_000, 100_000, 200_000, *([999_000] if bench.full else [])]:
         repeats = -(-wanted // length)
@@ -99,7 +146,7 @@ def greedy_growth(bench: Bench) -> None:
                 Path(folder, f"{one['name']}.s").write_text("".join(f"{i['asm']}\n" for i in one["instructions"]))
             for kind, pattern in (("JSON", "*.json"), ("assembly", "*.s")):
                 inputs = sorted(Path(folder).glob(pattern))
-                run = bench.run("schedule", *inputs, "--machine=gfx90a", "--engine=greedy", "--time-limit=60")
+                run = bench.run("schedule", *inputs, *flags)
                 size = repeats * length
                 rows.append([size, kind, run.wall_seconds, 1e6 * run.wall_seconds / size, round(run.peak_mib)])
     header = ["instructions", "input", "s", "µs per instruction", "MiB"]
@@ -108,6 +155,8 @@ def greedy_growth(bench: Bench) -> None:
 
 if __name__ == "__main__":
     settings = Bench.from_arguments(__doc__)
+    kernels(settings)
+    large_files(settings)
     suite(settings)
     real_length(settings)
     greedy_growth(settings)

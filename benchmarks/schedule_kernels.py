@@ -160,7 +160,7 @@ class Compiler:
 
 
 def instruction_count(assembly: str) -> int:
-    return len(re.findall(r"^\t(?!s_nop|s_waitcnt|s_endpgm)(?:[sv]|ds|buffer)_", assembly, re.MULTILINE))
+    return len(re.findall(r"^\t(?!s_nop|s_waitcnt|s_endpgm)(?:[sv]|ds|buffer|global)_", assembly, re.MULTILINE))
 
 
 @cache

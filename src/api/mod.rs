@@ -52,7 +52,10 @@ pub use plan::PlanRequest;
 pub use prepared::Prepared;
 pub use request::Request;
 pub use response::Response;
-pub use schedule::{MemoryFigures, ScheduleRequest};
+pub use schedule::{
+    AssemblyCheck, AssemblyFault, AssemblyVerdict, BlockList, ListedBlock, MemoryFigures, ScheduleRequest,
+    check_assembly, list_blocks,
+};
 pub use schema::schema;
 pub use settings::{Kind, Setting};
 pub use workload::{Binding, FixedShape, FixedValue, OnnxSettings, WorkloadSettings};

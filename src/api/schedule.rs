@@ -1,38 +1,55 @@
 //! `tileplan schedule`.
 
+mod blocks;
+mod validator;
+
 use std::fmt;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
+pub use blocks::{BlockList, ListedBlock};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
+pub use validator::{AssemblyCheck, AssemblyFault, AssemblyVerdict, check_assembly};
 
 use super::command::{Command, Job, Json, Report};
 use super::format::Format;
 use super::stored;
 use super::text::serde_as_text;
-use crate::budget::Budget;
+use crate::budget::{Budget, on_large_stack};
 use crate::driver::planner::{self, Solver};
 use crate::driver::stored::Verdict;
 use crate::formats::input::Input;
 use crate::formats::number;
-use crate::formats::schedule::{self as formats, Loaded};
+use crate::formats::schedule::{self as formats, Choices, Loaded};
 use crate::report::{Medium, Page, Picture, schedule as report};
 use crate::schedule::{CostFunction, Machine, Pairing, Problem, Scheduler};
 use crate::{Engine, Error, Outcome, Planner, Summary, milp};
 
-/// Interleave instruction streams
+/// Reorder an AMDGPU kernel's main loop, or merge instruction streams
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct ScheduleRequest {
-    /// Streams as JSON, or straight-line AMDGPU assembly with one stream a file
+    /// One assembly file to reorder; or streams to merge, as straight-line assembly or JSON
     #[cfg_attr(feature = "cli", arg(required = true, value_name = "INPUT"))]
     pub inputs: Vec<Input>,
+    /// The block to reorder, by its label, its function or a line [default: the main loop]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LABEL"))]
+    pub block: Option<String>,
+    /// Keep the order of one file's block, and only work out its waits and nops
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub keep_order: bool,
+    /// Promise that the streams share no memory, so that only their own orders count
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub independent: bool,
+    /// Write assembly although the input lacks a wait or nop outside the block
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub allow_input_faults: bool,
     /// The streams to merge, in this order [default: all]
     #[cfg_attr(feature = "cli", arg(long, value_name = "A,B,C"))]
     pub streams: Vec<String>,
-    /// gfx90a, gfx942 or a machine file [default: the chip that the input names]
+    /// gfx90a, gfx942, gfx950 or a machine file [default: the chip that the input names]
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME|FILE"))]
     pub machine: Option<Input>,
     /// Replace the machine's figures for vector memory
@@ -44,8 +61,8 @@ pub struct ScheduleRequest {
     /// The greedy rule to follow, or to set the plan against: sequential, round-robin, random, priority or cooperative
     #[cfg_attr(feature = "cli", arg(long, value_name = "S", default_value_t, value_parser = str::parse::<Scheduler>))]
     pub scheduler: Scheduler,
-    /// Its cost: none, uniform, min-nops, wait-cnt-nop, linear-weighted, linear-weighted-simple or
-    /// linear-weighted-simple-stream-k
+    /// Its cost: none, uniform, min-nops, wait-cnt-nop, linear-weighted, linear-weighted-simple,
+    /// linear-weighted-simple-stream-k or list
     #[cfg_attr(feature = "cli", arg(long, value_name = "C", default_value_t, value_parser = str::parse::<CostFunction>))]
     pub cost: CostFunction,
     /// Replace weights of the linear cost, from a file with rocRoller's keys or a built-in one
@@ -106,9 +123,22 @@ impl Command for ScheduleRequest {
     }
 
     fn load(&self) -> Result<Box<dyn Job>, Error> {
-        let names: Vec<_> = self.streams.iter().flat_map(|list| list.split(',')).map(String::from).collect();
-        let machine = self.machine.as_ref().map(Machine::load).transpose()?;
-        let Loaded { mut problem, notes } = formats::read(&self.inputs, machine, &names)?;
+        let choices = Choices {
+            machine: self.machine.as_ref().map(Machine::load).transpose()?,
+            streams: self.streams.iter().flat_map(|list| list.split(',')).map(String::from).collect(),
+            block: self.block.clone(),
+            keeps_order: self.keep_order,
+            is_independent: self.independent,
+            allows_input_faults: self.allow_input_faults,
+        };
+        let Loaded { problem, notes } = formats::read(&self.inputs, choices)?;
+        Ok(Box::new(Streams { problem: self.adjust(problem)?, notes, first_run: OnceLock::new() }))
+    }
+}
+
+impl ScheduleRequest {
+    /// Applies the flags that change figures and rules.
+    fn adjust(&self, mut problem: Problem) -> Result<Problem, Error> {
         (problem.scheduler, problem.cost, problem.explain) = (self.scheduler, self.cost, self.explain);
         if let Some(path) = &self.weights {
             formats::replace_weights(&mut problem, path)?;
@@ -119,9 +149,22 @@ impl Command for ScheduleRequest {
                 problem.machine = changed.map_err(|error| error.in_field(format_args!("--{resource}")))?;
             }
         }
-        problem.validate()?;
-        Ok(Box::new(Streams { problem, notes, first_run: OnceLock::new() }))
+        problem.validate().map(|()| problem)
     }
+}
+
+/// Lists the functions and loops of a request's assembly file, with their cycles and bounds.
+///
+/// # Errors
+/// If it has not exactly one such file, or that cannot be read. A block that cannot be scheduled is
+/// listed with the reason.
+pub fn list_blocks(request: &ScheduleRequest) -> Result<BlockList, Error> {
+    let [input] = &request.inputs[..] else { return Err(Error::usage("--list takes one assembly file")) };
+    let (machine, mut blocks) = (request.machine.as_ref().map(Machine::load).transpose()?, Vec::new());
+    let add =
+        |listed| ListedBlock::new(listed, |problem| request.adjust(problem)).map(|block| blocks.push(block));
+    on_large_stack(|| formats::review::list(input, machine, add))?;
+    Ok(BlockList { file: input.to_string(), blocks })
 }
 
 struct Streams {

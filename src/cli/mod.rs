@@ -1,6 +1,7 @@
 //! The command line: arguments, files and exit codes. No planning happens here.
 
 mod bench;
+mod blocks;
 mod check;
 mod explore;
 mod flags;
@@ -43,7 +44,7 @@ struct Cli {
 enum Action {
     #[command(flatten)]
     Solve(PlannerCommand),
-    /// Verify a stored result from its file alone
+    /// Verify a stored result from its file alone, or validate AMDGPU assembly
     Check(check::Arguments),
     /// Run every engine of a planner, and see whether they agree
     #[command(
@@ -115,6 +116,10 @@ fn dispatch(matches: &clap::ArgMatches, interrupt: &Interrupt) -> Result<bool, E
         Ok(options)
     };
     match Cli::from_arg_matches(matches).map_err(Error::usage)?.action {
+        Action::Solve(PlannerCommand::Schedule { request, list: true })
+        | Action::Compare { planner: PlannerCommand::Schedule { request, list: true } } => {
+            blocks::list(&request, &outputs()?)
+        }
         Action::Solve(planner) => {
             let options = options(&planner)?;
             solve::run(planner, &options, &outputs()?)

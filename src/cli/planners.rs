@@ -64,14 +64,20 @@ pub(super) enum PlannerCommand {
                       tileplan partition resnet18 --target mk1 --memory-proportion 0.2"
     )]
     Partition(Box<PartitionRequest>),
-    /// Interleave instruction streams
-    #[command(
-        after_help = "Examples:\n  tileplan schedule load.s multiply.s --machine gfx90a --output merged.s\n  \
+    /// Reorder an AMDGPU kernel's main loop, or merge instruction streams
+    #[command(after_help = "Examples:\n  tileplan schedule kernel.s --list\n  \
+        tileplan schedule kernel.s --output rescheduled.s\n  \
+        tileplan schedule load.s multiply.s --machine gfx90a --output merged.s\n  \
         tileplan schedule streams.json --streams copy,mma --output timeline.svg\n  \
         tileplan schedule streams.json --engine greedy --scheduler cooperative --cost min-nops --explain\n\n\
-        Cycles are those of a model. Nothing runs on a GPU."
-    )]
-    Schedule(Box<ScheduleRequest>),
+        Cycles are those of a model. Nothing runs on a GPU.")]
+    Schedule {
+        /// Only list the file's functions and loops, with their cycles and bounds
+        #[arg(long, conflicts_with_all = ["block", "streams", "independent", "keep_order"])]
+        list: bool,
+        #[command(flatten)]
+        request: Box<ScheduleRequest>,
+    },
     /// Price and lay out a distributed triangular solve
     #[command(
         group = ArgGroup::new("processes").required(true).args(["grid", "ranks"]),
@@ -136,7 +142,7 @@ impl PlannerCommand {
                 (Request::Place(*request), Vec::new())
             }
             Self::Partition(request) => (Request::Partition(*request), Vec::new()),
-            Self::Schedule(request) => (Request::Schedule(*request), Vec::new()),
+            Self::Schedule { request, .. } => (Request::Schedule(*request), Vec::new()),
             Self::CriticalPath { request, histogram } => (
                 Request::CriticalPath(*request),
                 vec![SideFile::new("histogram", Format::Histogram, histogram)],

@@ -1,13 +1,17 @@
-//! Interleaves in-order instruction streams for an AMD GPU, in the fewest cycles of a model.
+//! Orders instructions for an AMD GPU, in the fewest cycles of a model.
 //!
-//! One instruction issues per cycle, and each stream keeps its order. For a given order,
+//! A problem is a [`Block`] of assembly with its dependences, such as a kernel's main loop, or a set of
+//! independent streams to merge. One instruction issues per cycle. For a given order,
 //!
 //! ```text
 //! t(j)  = max( t(previous) + 1,
-//!              t(i) + distance(i, j),   for data, and for hazards, from i of the same stream
+//!              t(i) + distance(i, j),   for data, waits and hazards
 //!              t(u) + latency(u) )      u: the capacity-th latest user of j's resource
 //! total = max over j of t(j) + latency(j)
 //! ```
+//!
+//! A loop costs the least period with which its issue times can repeat. [`Problem::read`] reads a
+//! kernel, and [`Problem::to_assembly`] writes it back.
 //!
 //! The greedy schedulers and their cost functions follow AMD's rocRoller. The cycles are this
 //! model's, not a GPU's.
@@ -30,30 +34,42 @@ mod bound;
 mod check;
 mod engines;
 mod graph;
+mod kernel;
 mod model;
 mod problem;
+mod validator;
 
+pub(crate) use bound::formula as formula_bound;
 pub use engines::streams::merger::{Merger, Prepared};
+pub(crate) use kernel::body::Body;
+pub(crate) use kernel::region::{Region, regions};
+pub(crate) use kernel::under_way::UnderWay;
+pub(crate) use kernel::{Kernel, Reading, Wait, unexplained_waits};
+pub use model::block::{Block, Cause, Edge};
+pub(crate) use model::hazard::{OpenHazard, shortest_unsafe_clause};
 pub(crate) use model::instruction::Counter;
 pub use model::instruction::{Class, Instruction, PerCounter, PerKind, Stream};
+pub(crate) use model::listing;
+pub(crate) use model::machine::MOST_HAZARD_SLOTS;
 pub use model::machine::Machine;
-pub(crate) use model::machine::{MOST_HAZARD_SLOTS, OpenHazard};
 pub use model::peek::{Allocation, Peek};
 pub use model::register::Registers;
 pub(crate) use model::register::{Register, Special};
 pub(crate) use model::rules::named;
 pub use model::rules::{CostFunction, Scheduler};
 pub(crate) use model::sizes::{instruction_list, limited_list, require_sizes};
+pub(crate) use model::traits::{Trait, Traits};
 pub use model::weights::{WeightSets, Weights};
-pub use problem::{Choice, Details, Metrics, Pairing, Plan, Problem, Ranked};
+pub use problem::{Choice, Details, Metrics, Pairing, Plan, Problem, Ranked, Stall};
+pub(crate) use validator::{Fault, compare, new_faults, validate};
 
 use crate::budget::Budget;
 use crate::driver::evidence::Evidence;
 use crate::driver::planner::{self, EngineFn, Solver};
-use crate::driver::run::{Findings, Run};
+use crate::driver::run::Run;
 use crate::{Checked, Engine, Error, Options, Outcome, Planner, Violation};
 
-/// Finds the interleaving with the fewest cycles, or the best within the limits.
+/// Finds the order with the fewest cycles, or the best within the limits.
 ///
 /// # Errors
 /// If the problem is not valid, or the planner lacks the engine.
@@ -106,7 +122,10 @@ impl Solver for Problem {
     }
 
     fn integer_model(&self, budget: &Budget) -> Result<crate::milp::Model, Error> {
-        self.validate()?;
-        engines::integer_model(&Run::new(self, &Findings::default(), budget))
+        let mut model = None;
+        planner::assess(self.clone(), Engine::Auto, budget, |run| {
+            engines::integer_model(run).map(|built| model = Some(built))
+        })?;
+        Ok(model.unwrap_or_default())
     }
 }

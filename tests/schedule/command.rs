@@ -23,7 +23,10 @@ fn long_streams(scratch: &Scratch) -> Vec<String> {
 }
 
 fn solve_files(files: &[String], flags: &[&str]) -> Value {
-    solved(&[&["schedule"], &files.iter().map(String::as_str).collect::<Vec<_>>()[..], flags].concat())
+    solved(
+        &[&["schedule", "--independent"], &files.iter().map(String::as_str).collect::<Vec<_>>()[..], flags]
+            .concat(),
+    )
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::common::{Scratch, skip, solved};
+use crate::common::{Scratch, has_program, python_with, repository, skip, solved};
 use crate::{data, statements, text};
 
 /// The tool's major version, or `None` after saying that the test is skipped.
@@ -45,7 +45,7 @@ fn what_llc_writes_is_read_and_written_back() {
     let source = scratch.write("kernels.ll", text("kernels.ll").replace("amdgcn.exp2", "exp2"));
     let compiled = run("llc", &[&arguments[..], &[&source]].concat());
     let file = scratch.write("kernels.s", &compiled);
-    let result = solved(&["schedule", &file, "--engine", "greedy"]);
+    let result = solved(&["schedule", &file, "--independent", "--engine", "greedy"]);
     assert_eq!(result["problem"]["machine"]["name"], "gfx90a");
 
     let names: Vec<&Value> =
@@ -55,6 +55,7 @@ fn what_llc_writes_is_read_and_written_back() {
         solved(&[
             "schedule",
             &file,
+            "--independent",
             "--streams",
             name.as_str().unwrap(),
             "--output",
@@ -62,4 +63,29 @@ fn what_llc_writes_is_read_and_written_back() {
         ]);
         assert_eq!(statements(&scratch.read("alone.s")), statements(function));
     }
+}
+
+/// The script says what it tries. `TILEPLAN_SEEDS=0..N` makes it N seeded kernels.
+#[test]
+fn llvm_22_adds_nothing_to_any_output_and_the_validator_agrees_with_it() {
+    let Some(mut python) = python_with("json").filter(|_| has_program("llc-22") && has_program("llvm-mc-22"))
+    else {
+        return;
+    };
+    let kernels = ["gemm32-gfx90a", "gemm16-gfx950", "attention-gfx942", "unpack-gfx942"]
+        .map(|name| data(&format!("kernels/{name}.s")));
+    let count = crate::common::differential::seeds(100).end;
+    python
+        .args(["-B", &repository("benchmarks/schedule_variations.py"), env!("CARGO_BIN_EXE_tileplan")])
+        .args(kernels);
+    let output = python.arg(format!("--count={count}")).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success(), "{report}{}", String::from_utf8_lossy(&output.stderr));
+    let tally: Value = serde_json::from_str(&report).unwrap();
+    assert!(
+        tally["kernels"] == count + 4
+            && tally["improved"].as_u64() > Some(count / 2)
+            && tally["needed"].as_u64() > Some(50),
+        "{report}"
+    );
 }

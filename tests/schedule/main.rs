@@ -5,10 +5,13 @@ mod command;
 #[path = "../common/mod.rs"]
 mod common;
 mod differential;
+mod faults;
 mod greedy;
 mod inputs;
+mod kernels;
 mod llvm;
 mod reference;
+mod validator;
 
 use serde_json::Value;
 use tileplan::schedule::{Machine, Plan, Problem, Stream};
@@ -55,4 +58,20 @@ fn statements(assembly: &str) -> Vec<&str> {
         ["s_", "v_", "ds_", "buffer_", "global_", "flat_"].iter().any(|start| line.starts_with(start))
     })
     .collect()
+}
+
+fn code(assembly: &str) -> String {
+    statements(assembly).join("\n")
+}
+
+/// What `schedule` writes for a file.
+#[track_caller]
+fn rescheduled(assembly: &str, flags: &[&str]) -> String {
+    let scratch = common::Scratch::new();
+    let (input, output) = (scratch.write("in.s", assembly), scratch.path("out.s"));
+    common::solved(
+        &[&["schedule", &input, "--output", &output, "--threads", "1", "--work-limit", "100000"], flags]
+            .concat(),
+    );
+    scratch.read("out.s")
 }

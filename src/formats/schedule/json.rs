@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::de::{Error as _, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
+use super::lines::Target;
 use crate::Error;
 use crate::formats::{document, number};
 use crate::schedule::{
@@ -103,12 +104,13 @@ impl Entry {
             nops,
             wait,
             counters,
+            ..Instruction::bare(class)
         })
     }
 }
 
 /// Returns the chip, if the file names it, and the streams.
-pub(super) fn read(text: &str) -> Result<(Option<String>, Vec<Stream>), Error> {
+pub(super) fn read(text: &str) -> Result<(Option<Target>, Vec<Stream>), Error> {
     // Counting is far quicker than parsing.
     require_sizes(0, text.matches("\"class\"").count())?;
     let file: File = document::json(text)?;
@@ -125,6 +127,11 @@ pub(super) fn read(text: &str) -> Result<(Option<String>, Vec<Stream>), Error> {
     };
     let streams = file.streams.into_iter().enumerate().map(stream).collect::<Result<_, _>>()?;
     // A target may carry features, as in `gfx90a:xnack-`.
-    let chip = file.arch.and_then(|arch| Some(arch.split(':').next()?.trim().to_lowercase()));
-    Ok((chip, streams))
+    let target = file.arch.map(|arch| arch.to_lowercase()).map(|arch| Target {
+        chip: arch.split(':').next().unwrap_or_default().trim().into(),
+        is_xnack_off: arch.contains("xnack-"),
+        is_binding: false,
+        line: 1,
+    });
+    Ok((target, streams))
 }

@@ -1,124 +1,101 @@
-//! The statements of an assembly file, without its comments, directives and metadata.
+//! The lines of an assembly file without their comments, and the target that it names.
+
+use std::ops::Range;
 
 use crate::Error;
 
-/// Directives that decide which instructions there are.
-const GENERATORS: [&str; 6] = [".macro", ".rept", ".irp", ".if", ".include", ".incbin"];
-/// Directives that emit bytes.
-const DATA: [&str; 6] = [".long", ".byte", ".word", ".short", ".quad", ".dword"];
-/// Directives whose lines, up to the matching `.end_`, are not assembly.
-const BLOCKS: [&str; 4] =
-    [".amdgpu_metadata", ".amdgpu_pal_metadata", ".amd_kernel_code_t", ".amd_amdgpu_hsa_metadata"];
-/// What may come before the chip's name on a line.
-const TARGETS: [&str; 6] =
-    [".amdgcn_target", ".amd_amdgpu_isa", "amdhsa.target", "; arch", "// arch", "# arch"];
+/// What may come before the chip's name on a line. The comments only say what a fragment is for.
+const DIRECTIVES: [&str; 3] = [".amdgcn_target", ".amd_amdgpu_isa", "amdhsa.target"];
+const COMMENTS: [&str; 3] = ["; arch", "// arch", "# arch"];
 
-pub(super) enum Statement<'a> {
-    /// A label that is not local, and so may name a function.
-    Label(&'a str),
-    Instruction(&'a str),
-    /// Bytes in the section of the instructions before it.
-    Data,
+/// The chip that a file names.
+#[derive(Clone)]
+pub(super) struct Target {
+    pub(super) chip: String,
+    pub(super) is_xnack_off: bool,
+    /// Whether the assembler reads it too.
+    pub(super) is_binding: bool,
+    pub(super) line: usize,
 }
 
-/// The chip that the file names.
-pub(super) fn chip(text: &str) -> Option<String> {
-    let starts_with = |line: &str, start: &str| {
-        line.get(..start.len()).is_some_and(|found| found.eq_ignore_ascii_case(start))
-    };
-    let mut targets = text
-        .split(['\n', '\r'])
-        .map(str::trim_start)
-        .filter(|line| TARGETS.iter().any(|start| starts_with(line, start)));
-    targets.find_map(|line| {
-        let line = line.to_lowercase();
-        line.split(|c: char| !c.is_ascii_alphanumeric())
-            .find(|word| word.starts_with("gfx"))
-            .map(String::from)
+pub(super) fn target(text: &str) -> Option<Target> {
+    let mut lines = text
+        .lines()
+        .flat_map(|line| line.split('\r'))
+        .map(|line| line.trim_start_matches('\u{feff}').trim_start())
+        .enumerate();
+    lines.find_map(|(index, line)| {
+        let starts_with =
+            |start: &&str| line.get(..start.len()).is_some_and(|found| found.eq_ignore_ascii_case(start));
+        let is_binding = DIRECTIVES.iter().any(starts_with);
+        let line = (is_binding || COMMENTS.iter().any(starts_with)).then(|| line.to_lowercase())?;
+        let chip = line.split(|c: char| !c.is_ascii_alphanumeric()).find(|word| word.starts_with("gfx"))?;
+        Some(Target { chip: chip.into(), is_xnack_off: line.contains("xnack-"), is_binding, line: index + 1 })
     })
 }
 
-/// Hands each statement to `visit`, and names the line in its errors.
-pub(super) fn statements(
-    text: &str,
-    mut visit: impl FnMut(Statement) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let (mut open_comment, mut open_block, mut is_code) = (None, None, true);
-    let mut code = String::new();
-    // A lone carriage return ends a line too.
-    for (index, line) in text.lines().flat_map(|line| line.split('\r')).enumerate() {
-        if open_block.is_some() {
-            open_block = open_block.filter(|_| !line.trim_start().starts_with(".end_"));
-            continue;
+/// A line, or several that a `/* */` comment joins.
+pub(super) struct Line {
+    /// That of its first code, counted from 1.
+    pub(super) number: u32,
+    /// With the line's end.
+    pub(super) bytes: Range<usize>,
+    /// The same bytes, with spaces for those of comments.
+    pub(super) code: String,
+}
+
+pub(super) struct Lines<'a> {
+    text: &'a str,
+    at: usize,
+    number: u32,
+}
+
+impl<'a> Lines<'a> {
+    pub(super) fn new(text: &'a str) -> Self {
+        Self { text, at: text.len() - text.trim_start_matches('\u{feff}').len(), number: 1 }
+    }
+
+    /// Past the end of the line that holds this byte. A lone carriage return ends a line too.
+    fn line_end(&self, at: usize) -> usize {
+        let end = self.text[at..].find(['\n', '\r']).map_or(self.text.len(), |length| at + length + 1);
+        end + usize::from(self.text[..end].ends_with('\r') && self.text[end..].starts_with('\n'))
+    }
+
+    /// Reads the next line. `is_raw` is for metadata, which has no comments of this kind.
+    pub(super) fn next(&mut self, is_raw: bool) -> Result<Option<Line>, Error> {
+        let (start, bytes) = (self.at, self.text.as_bytes());
+        if start == bytes.len() {
+            return Ok(None);
         }
-        strip_comments(line, index, &mut open_comment, &mut code);
-        let mut read_line = || {
-            let rest = skip_labels(code.trim(), &mut visit)?;
-            let word = rest.split_whitespace().next().unwrap_or_default().to_ascii_lowercase();
-            match word.as_str() {
-                "" => {}
-                ".text" | ".data" | ".rodata" | ".section" => is_code = rest.contains(".text"),
-                word if BLOCKS.contains(&word) => open_block = Some(index),
-                word if DATA.contains(&word) && is_code => visit(Statement::Data)?,
-                word if GENERATORS.iter().any(|start| word.starts_with(start)) => {
-                    return Err(Error::input(format_args!(
-                        "`{word:.40}` is not expanded here; pass the file through llvm-mc first"
-                    )));
+        let mut line = Line { number: self.number, bytes: start..self.line_end(start), code: String::new() };
+        let (mut copied, mut at, mut is_quoted) = (start, start, false);
+        while at < line.bytes.end && !is_raw {
+            let comment_end = match (bytes[at], bytes.get(at + 1)) {
+                (b'\\', _) if is_quoted => {
+                    at += 2;
+                    continue;
                 }
-                word if word.starts_with('.') || is_assignment(rest) => {}
-                _ => visit(Statement::Instruction(rest))?,
+                (b';' | b'#', _) | (b'/', Some(b'/')) if !is_quoted => line.bytes.end,
+                (b'/', Some(b'*')) if !is_quoted => {
+                    let never_closed =
+                        || Error::input("the comment that starts here is never closed").at_line(self.number);
+                    at + 2 + self.text[at + 2..].find("*/").ok_or_else(never_closed)? + 2
+                }
+                (byte, _) => {
+                    (is_quoted, at) = (is_quoted != (byte == b'"'), at + 1);
+                    continue;
+                }
+            };
+            line.code += &self.text[copied..at];
+            while line.bytes.end < comment_end {
+                (line.bytes.end, self.number) = (self.line_end(line.bytes.end), self.number + 1);
+                line.number = if line.code.trim().is_empty() { self.number } else { line.number };
             }
-            Ok(())
-        };
-        read_line().map_err(|error: Error| error.at_line(index + 1))?;
-    }
-    match open_comment.or(open_block) {
-        Some(index) => {
-            Err(Error::input("the comment or block that starts here is never closed").at_line(index + 1))
+            line.code.extend(std::iter::repeat_n(' ', comment_end - at));
+            (copied, at) = (comment_end, comment_end);
         }
-        None => Ok(()),
-    }
-}
-
-fn is_symbol(c: char) -> bool {
-    c.is_alphanumeric() || matches!(c, '_' | '.' | '$')
-}
-
-fn is_assignment(statement: &str) -> bool {
-    statement.trim_start_matches(is_symbol).trim_start().starts_with('=')
-}
-
-fn skip_labels<'a>(
-    mut code: &'a str,
-    visit: &mut impl FnMut(Statement) -> Result<(), Error>,
-) -> Result<&'a str, Error> {
-    loop {
-        let (label, rest) = code.split_at(code.find(|c| !is_symbol(c)).unwrap_or(code.len()));
-        let Some(rest) = rest.trim_start().strip_prefix(':').filter(|_| !label.is_empty()) else {
-            return Ok(code);
-        };
-        if !label.starts_with('.') {
-            visit(Statement::Label(label))?;
-        }
-        code = rest.trim_start();
-    }
-}
-
-/// `open_comment` is the line on which a `/* */` comment that is still open began.
-fn strip_comments(mut line: &str, index: usize, open_comment: &mut Option<usize>, code: &mut String) {
-    code.clear();
-    loop {
-        if open_comment.is_some() {
-            let Some((_, rest)) = line.split_once("*/") else { return };
-            (line, *open_comment) = (rest, None);
-        }
-        let starts_comment = |&at: &usize| {
-            !line[at..].starts_with('/') || matches!(line.as_bytes().get(at + 1), Some(b'/' | b'*'))
-        };
-        let start = line.match_indices([';', '#', '/']).map(|(at, _)| at).find(starts_comment);
-        let (before, comment) = line.split_at(start.unwrap_or(line.len()));
-        code.extend([before, " "]);
-        let Some(rest) = comment.strip_prefix("/*") else { return };
-        (line, *open_comment) = (rest, Some(index));
+        line.code += &self.text[copied..line.bytes.end];
+        (self.at, self.number) = (line.bytes.end, self.number + 1);
+        Ok(Some(line))
     }
 }

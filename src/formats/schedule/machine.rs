@@ -27,7 +27,7 @@ const MEMORY_KEYS: [(&str, &str, bool); 4] = [
 ];
 
 impl Machine {
-    /// Reads a machine file, or the built-in one of this name: `gfx90a` or `gfx942`.
+    /// Reads a machine file, or the built-in one of this name: `gfx90a`, `gfx942` or `gfx950`.
     ///
     /// # Errors
     /// With the file and the line or field at fault.
@@ -83,14 +83,33 @@ fn tidy(value: &mut Value) {
     }
 }
 
+/// The chip in a machine's name.
+pub(super) fn chip_of(machine: &Machine) -> Option<String> {
+    let name = machine.name.to_lowercase();
+    name.split(|c: char| !c.is_ascii_alphanumeric()).find(|word| word.starts_with("gfx")).map(String::from)
+}
+
+/// A machine file that does not claim to list every hazard gets the built-in ones of its chip too, or
+/// of the chip that the assembly names. Code for that chip needs them, whatever the file says.
+pub(super) fn with_all_hazards(mut machine: Machine, named: Option<&str>) -> Result<Machine, Error> {
+    let mut chips = chip_of(&machine).into_iter().chain(named.map(String::from));
+    if let Some(chip) = chips.find(|chip| !machine.has_all_hazards && Kind::Machine.find(chip).is_some()) {
+        let built_in = read(&Source::built_in(Kind::Machine, &chip)?)?;
+        machine.hazards.retain(|hazard| !built_in.hazards.contains(hazard));
+        machine.hazards.extend(built_in.hazards);
+        (machine.xnack, machine.has_all_hazards) = (built_in.xnack, true);
+    }
+    Ok(machine)
+}
+
 /// As in rocRoller, a chip without weights of its own takes those of gfx90a.
 pub(super) fn weights_for(machine: &Machine) -> Result<WeightSets, Error> {
     let built_in = |name: &str| Source::built_in(Kind::Weights, &format!("linear-{name}"));
     let read = |source: Source| source.parse(document::yaml::<Weights>);
-    let name = machine.name.to_lowercase();
-    let chip = name.split(|c: char| !c.is_ascii_alphanumeric()).find(|word| word.starts_with("gfx"));
     Ok(WeightSets {
-        linear_weighted: read(built_in(chip.unwrap_or_default()).or_else(|_| built_in("gfx90a"))?)?,
+        linear_weighted: read(
+            built_in(&chip_of(machine).unwrap_or_default()).or_else(|_| built_in("gfx90a"))?,
+        )?,
         simple: read(built_in("simple")?)?,
         simple_stream_k: read(built_in("simple-stream-k")?)?,
     })

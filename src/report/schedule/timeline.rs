@@ -6,7 +6,7 @@ use super::describe;
 use crate::Outcome;
 use crate::report::chart::{Axis, Chart, colour};
 use crate::report::{Picture, figure};
-use crate::schedule::{Instruction, Problem};
+use crate::schedule::{Class, Instruction, Problem};
 
 /// A resource with more places shares lanes.
 const MOST_LANES_PER_RESOURCE: usize = 8;
@@ -14,8 +14,22 @@ const MOST_LANES_PER_RESOURCE: usize = 8;
 const MOST_DRAWN_SINGLY: usize = 3000;
 const SLICES: u64 = 400;
 
+/// What the instructions of a single stream are grouped by.
+const KINDS: [&str; 5] = ["vector memory", "LDS", "MFMA", "vector", "scalar"];
+
+fn kind(instruction: &Instruction) -> usize {
+    match instruction.class {
+        Class::VmemRead | Class::VmemWrite => 0,
+        Class::LdsRead | Class::LdsWrite => 1,
+        Class::Mfma => 2,
+        class if class.is_valu() => 3,
+        _ => 4,
+    }
+}
+
 struct Mark<'a> {
     cycles: Range<u64>,
+    /// Or the kind, where there is only one stream.
     stream: usize,
     instruction: &'a Instruction,
 }
@@ -25,11 +39,22 @@ type Lane<'a> = (String, Vec<Mark<'a>>);
 pub(crate) fn timeline(outcome: &Outcome<Problem>) -> Option<Picture> {
     let (problem, metrics) = (&outcome.problem, outcome.metrics.as_ref()?);
     let machine = &problem.machine;
-    let mut lanes: Vec<Lane> =
-        problem.streams.iter().map(|stream| (stream.name.clone(), Vec::new())).collect();
+    let has_one_stream = problem.block.is_some() && problem.streams.len() == 1;
+    let series: Vec<&str> = if has_one_stream {
+        KINDS.into()
+    } else {
+        problem.streams.iter().map(|stream| stream.name.as_str()).collect()
+    };
+    let mut lanes: Vec<Lane> = series.iter().map(|&name| (name.into(), Vec::new())).collect();
     let mut places: Vec<Vec<Vec<Mark>>> = machine.resources.values().map(|_| Vec::new()).collect();
     for ((stream, instruction), &cycle) in problem.merged(outcome.plan.as_ref()?).zip(&metrics.issue_cycles) {
-        let mark = |cycles: u32| Mark { cycles: cycle..cycle + u64::from(cycles), stream, instruction };
+        let stream = if has_one_stream { kind(instruction) } else { stream };
+        // In a loop, a use may last into the next trip, which is not drawn.
+        let mark = |cycles: u32| Mark {
+            cycles: cycle..metrics.cycles.min(cycle + u64::from(cycles)),
+            stream,
+            instruction,
+        };
         lanes[stream].1.push(mark(1));
         if let Some(resource) = machine.resource_of(instruction.class) {
             occupy(&mut places[resource], mark(machine.latency_cycles(instruction)));
@@ -43,7 +68,8 @@ pub(crate) fn timeline(outcome: &Outcome<Problem>) -> Option<Picture> {
     }
 
     let title = format!(
-        "Issues by stream, and resources in use: {} model cycles on {}",
+        "Issues by {}, and resources in use: {} model cycles on {}",
+        if has_one_stream { "kind" } else { "stream" },
         figure::count(metrics.cycles),
         machine.name
     );
@@ -61,19 +87,14 @@ pub(crate) fn timeline(outcome: &Outcome<Problem>) -> Option<Picture> {
             continue;
         }
         for Mark { cycles, stream, instruction } in marks {
-            let tip = format!(
-                "{}, cycle {}: {}",
-                problem.streams[*stream].name,
-                cycles.start,
-                describe(instruction)
-            );
+            let tip = format!("{}, cycle {}: {}", series[*stream], cycles.start, describe(instruction));
             draw(cycles, *stream, &tip);
         }
     }
     if let Some(bound) = outcome.summary.lower_bound {
         chart.moment(bound.as_f64(), "lower bound");
     }
-    problem.streams.iter().enumerate().for_each(|(index, stream)| chart.key(&stream.name, colour(index)));
+    series.iter().enumerate().for_each(|(index, name)| chart.key(name, colour(index)));
     Some(chart.finish())
 }
 

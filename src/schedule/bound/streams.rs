@@ -1,20 +1,12 @@
-//! Lower bounds that need no search: the longest path, and each resource by itself.
+//! Bounds for independent streams: the longest path, and each resource by itself.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
+use super::jackson::{Use, one_at_a_time};
 use crate::schedule::graph::streams::Graph;
 
 /// Limits the thresholds that are tried, so that the bound takes about linear time.
 const MOST_VISITS: usize = 4_000_000;
-
-/// A use of a resource: it starts at `head` or later, and `after` more cycles follow its end.
-#[derive(Clone, Copy)]
-struct Use {
-    head: u32,
-    cycles: u32,
-    after: u32,
-}
 
 pub(crate) fn formula(graph: &Graph) -> u32 {
     let path = graph.steps.iter().map(|step| step.head + step.tail).max().unwrap_or(0);
@@ -48,31 +40,6 @@ fn issue_slots(graph: &Graph) -> Vec<Use> {
         }
     }
     uses
-}
-
-/// Jackson's preemptive schedule: always serve the use with the most to follow. It equals the
-/// best bound `head + cycles + after` over all sets of uses.
-fn one_at_a_time(mut uses: Vec<Use>) -> u32 {
-    uses.sort_by_key(|one| Reverse(one.head));
-    let (mut waiting, mut now, mut end) = (BinaryHeap::new(), 0, 0);
-    loop {
-        while let Some(one) = uses.pop_if(|one| one.head <= now) {
-            waiting.push((one.after, one.cycles));
-        }
-        let next_head = uses.last().map(|one| one.head);
-        match (waiting.pop(), next_head) {
-            (None, None) => return end,
-            (None, Some(head)) => now = head,
-            (Some((after, cycles)), Some(head)) if now + cycles > head => {
-                waiting.push((after, cycles - (head - now)));
-                now = head;
-            }
-            (Some((after, cycles)), _) => {
-                now += cycles;
-                end = end.max(now + after);
-            }
-        }
-    }
 }
 
 /// For uses of equal length. In any set of them the k-th to start does so no sooner than the k-th

@@ -11,11 +11,12 @@ use crate::Error;
 use crate::driver::evidence::Evidence;
 use crate::driver::run::Run;
 use crate::milp::{Column, Model, Settings, Solution};
+use crate::schedule::graph::block::Carried;
 use crate::schedule::problem::{Plan, Problem};
 
 /// A binary has a column, and at least one row of two coefficients.
 const LEAST_ENTRIES_PER_BINARY: u128 = 4;
-/// HiGHS's bound counts for models with at most this many binaries. `docs/design/schedule.md` has
+/// HiGHS's bound counts for models with at most this many binaries. `docs/design/schedule-streams.md` has
 /// the experiment.
 const MOST_TRUSTED_BINARIES: usize = 15_000;
 
@@ -53,6 +54,8 @@ pub(crate) struct TimeIndexed {
     /// From a lower bound to `UB`.
     totals: Range<u32>,
     done_by: Vec<Column>,
+    /// For each unit that must be free again within a trip: the cycle of its first use, and its uses.
+    spans: Vec<(Column, Vec<Use>)>,
 }
 
 impl TimeIndexed {
@@ -74,7 +77,7 @@ impl TimeIndexed {
         let done_by: Vec<_> =
             totals.clone().map(|cycle| model.binary(format_args!("done_t{cycle}"))).collect();
         done_by.iter().for_each(|&column| model.set_cost(column, -1.0));
-        Ok(Self { model, windows, totals, done_by })
+        Ok(Self { model, windows, totals, done_by, spans: Vec::new() })
     }
 
     /// Whether the instruction has issued by `cycle - earlier`.
@@ -144,6 +147,57 @@ impl TimeIndexed {
         self.model.check_size()
     }
 
+    /// `factor` times an instruction's issue cycle, as terms and a constant.
+    fn time(&self, instruction: usize, factor: f64) -> (Vec<(Column, f64)>, f64) {
+        let window = &self.windows[instruction];
+        (
+            window.columns.iter().map(|&column| (column, -factor)).collect(),
+            factor * f64::from(window.cycles.end),
+        )
+    }
+
+    /// The same for the objective.
+    fn total(&self, factor: f64) -> (Vec<(Column, f64)>, f64) {
+        (self.done_by.iter().map(|&column| (column, -factor)).collect(), factor * f64::from(self.totals.end))
+    }
+
+    fn add_sum(
+        &mut self,
+        name: impl Display,
+        parts: Vec<(Vec<(Column, f64)>, f64)>,
+        limit: f64,
+    ) -> Result<(), Error> {
+        let constant: f64 = parts.iter().map(|(_, constant)| constant).sum();
+        self.model.at_most(name, parts.into_iter().flat_map(|(terms, _)| terms), limit - constant);
+        self.model.check_size()
+    }
+
+    /// An edge from an earlier trip, where the objective is the period.
+    pub(crate) fn add_carried(&mut self, number: usize, edge: &Carried) -> Result<(), Error> {
+        let (latest, earliest) = (self.windows[edge.from].cycles.end, self.windows[edge.to].cycles.start);
+        if i64::from(latest) + edge.distance(self.totals.start) <= i64::from(earliest) {
+            return Ok(());
+        }
+        let mut parts = vec![self.total(-f64::from(edge.trips))];
+        if edge.from != edge.to {
+            parts.extend([self.time(edge.from, 1.0), self.time(edge.to, -1.0)]);
+        }
+        self.add_sum(format_args!("carried_{number}"), parts, -f64::from(edge.cycles))
+    }
+
+    /// All of these uses lie within one period, so that the next trip's first follows the last.
+    pub(crate) fn add_span(&mut self, name: &str, uses: Vec<Use>) -> Result<(), Error> {
+        let first = self.model.continuous(format_args!("first_{name}"), 0.0, self.totals.end.into());
+        for &Use { first: user, cycles, .. } in &uses {
+            let parts = vec![(vec![(first, 1.0)], 0.0), self.time(user, -1.0)];
+            self.add_sum(format_args!("from_first_{user}"), parts, 0.0)?;
+            let parts = vec![self.time(user, 1.0), (vec![(first, -1.0)], 0.0), self.total(-1.0)];
+            self.add_sum(format_args!("within_trip_{user}"), parts, -f64::from(cycles))?;
+        }
+        self.spans.push((first, uses));
+        Ok(())
+    }
+
     /// The solution that stands for a plan of `total` cycles.
     pub(crate) fn solution(&self, issue_cycles: &[u32], total: u32) -> Solution {
         let mut solution = Solution::zeros(&self.model);
@@ -154,6 +208,9 @@ impl TimeIndexed {
         }
         for (cycle, &column) in self.totals.clone().zip(&self.done_by) {
             solution[column] = (cycle >= total).into();
+        }
+        for (first, uses) in &self.spans {
+            solution[*first] = uses.iter().map(|one| issue_cycles[one.first]).min().unwrap_or(0).into();
         }
         solution
     }

@@ -9,9 +9,11 @@ use std::ops::{Index, Range};
 
 use rustc_hash::FxHashMap;
 
+use crate::schedule::model::hazard::OpenHazard;
 use crate::schedule::model::instruction::{Counter, PerCounter, Stream};
-use crate::schedule::model::machine::{Machine, OpenHazard};
+use crate::schedule::model::machine::Machine;
 use crate::schedule::model::register::Register;
+use crate::schedule::model::traits::Traits;
 use crate::schedule::problem::{Plan, Problem};
 
 /// How far back a path that implies an edge is looked for. An edge that stays does no harm.
@@ -193,7 +195,7 @@ impl Graph {
                 instruction.joins().iter().for_each(|&counter| entry.counted[counter] = Some(id));
             }
             instruction.joins().iter().for_each(|&counter| operations[counter].push(id));
-            open.extend(machine.hazards_from(instruction).map(|hazard| (id, hazard)));
+            open.extend(machine.hazards_from(instruction, Traits::default()).map(|hazard| (id, hazard)));
         }
     }
 

@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use super::register::{Register, Registers};
+use super::register::{Register, Registers, Special};
 use super::sizes::instruction_list;
+use super::traits::{Trait, Traits};
 use crate::Error;
 
 /// The kind of an instruction, which decides its resource, hazards and weight.
@@ -64,6 +65,8 @@ pub(crate) enum Counter {
 
 impl Counter {
     pub(crate) const ALL: [Self; 3] = [Self::Vm, Self::Lgkm, Self::Exp];
+    /// Those that the instructions of a block can join.
+    pub(crate) const MEMORY: [Self; 2] = [Self::Vm, Self::Lgkm];
 }
 
 /// One value for each wait counter.
@@ -112,11 +115,11 @@ pub struct PerKind<T: Default> {
     pub vector: T,
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// One instruction. Its registers are private to its stream.
+/// One instruction. Its registers are private to its stream, unless the problem is a block.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -165,6 +168,15 @@ pub struct Instruction {
     /// The counters that it joins, if not those of its class.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) counters: Vec<Counter>,
+    /// The counters that must reach 0 before it, for accesses before the stream that finish in any order.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) drains: PerCounter<bool>,
+    /// What hazards and orderings know it by, beside its class.
+    #[serde(default, skip_serializing_if = "Traits::is_empty")]
+    pub(crate) traits: Traits,
+    /// The part of `uses` that its traits single out for hazards.
+    #[serde(default, skip_serializing_if = "Registers::is_empty")]
+    pub(crate) hazard_uses: Registers,
 }
 
 impl Instruction {
@@ -193,6 +205,9 @@ impl Instruction {
             nops: 0,
             wait: PerCounter::default(),
             counters: Vec::new(),
+            drains: PerCounter::default(),
+            traits: Traits::default(),
+            hazard_uses: Registers::default(),
         }
     }
 
@@ -200,23 +215,82 @@ impl Instruction {
         self.uses.iter().chain(self.src_c.iter())
     }
 
-    /// The counters that it joins.
+    /// With `exec` and the mode, which every vector instruction reads without naming them.
+    pub(crate) fn all_reads(&self) -> impl Iterator<Item = &Register> {
+        const STEERING: &[Register] = &[Register::Special(Special::Exec), Register::Special(Special::Mode)];
+        self.reads().chain(if self.class.is_scalar() { &[] } else { STEERING })
+    }
+
+    pub(crate) fn all_traits(&self) -> Traits {
+        let mut traits = self.traits;
+        traits.set_if(Trait::F32Inputs, self.f32_inputs);
+        traits
+    }
+
+    pub(crate) fn mnemonic(&self) -> &str {
+        self.asm.split(' ').next().unwrap_or_default()
+    }
+
+    pub(crate) fn is_lds(&self) -> bool {
+        matches!(self.class, Class::LdsRead | Class::LdsWrite)
+    }
+
+    /// A barrier or cache operation, which no memory access passes.
+    pub(crate) fn orders_memory(&self) -> bool {
+        self.barrier || self.traits.has(Trait::Cache)
+    }
+
+    /// Whether it is a store or an atomic.
+    pub(crate) fn writes_memory(&self) -> bool {
+        let is_store =
+            matches!(self.class, Class::VmemWrite | Class::LdsWrite | Class::Smem) && self.defs.is_empty();
+        (is_store || self.traits.has(Trait::Atomic)) && !self.traits.has(Trait::Cache)
+    }
+
+    /// Whether it is a load from vector memory whose registers are written in the order of issue.
+    pub(crate) fn loads_in_order(&self) -> bool {
+        self.class == Class::VmemRead && !self.finishes_out_of_order()
+    }
+
+    /// The counter on which it can be no signal to a later access of the same kind: that of the local
+    /// data share, which works in order, or that of a plain vector load.
+    pub(crate) fn plain_counter(&self) -> Option<Counter> {
+        let is_special = self.traits.has(Trait::Coherent) || self.traits.has(Trait::LdsDma);
+        if self.is_lds() {
+            Some(Counter::Lgkm)
+        } else {
+            (self.loads_in_order() && !is_special).then_some(Counter::Vm)
+        }
+    }
+
+    /// Adjacent instructions of one kind form a clause.
+    pub(crate) fn clause_kind(&self) -> Option<Counter> {
+        match self.class {
+            Class::VmemRead | Class::VmemWrite => Some(Counter::Vm),
+            Class::Smem => Some(Counter::Lgkm),
+            _ => None,
+        }
+    }
+
+    /// The counters that it joins. LLVM does not count on a vector cache operation to join one, and a
+    /// count that leaves it out can only wait longer.
     pub(crate) fn joins(&self) -> &[Counter] {
         match self.class {
             _ if !self.counters.is_empty() => &self.counters,
+            Class::VmemWrite if self.traits.has(Trait::Cache) => &[],
             Class::VmemRead | Class::VmemWrite => &[Counter::Vm],
             Class::LdsRead | Class::LdsWrite | Class::Smem => &[Counter::Lgkm],
             _ => &[],
         }
     }
 
-    /// Scalar and flat accesses may overtake others, so that only a count of 0 proves anything.
+    /// Scalar and flat accesses and messages may overtake others, so that only a count of 0 proves anything.
     pub(crate) fn finishes_out_of_order(&self) -> bool {
-        self.class == Class::Smem || self.counters.len() > 1
+        self.class.is_scalar() && !self.joins().is_empty() || self.counters.len() > 1
     }
 }
 
-/// A sequence of instructions whose order is fixed.
+/// A sequence of instructions. Their order is fixed, unless the problem is a block.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -226,11 +300,26 @@ pub struct Stream {
     /// Its instructions.
     #[serde(deserialize_with = "instruction_list")]
     pub instructions: Vec<Instruction>,
+    /// The wait after its last instruction, which is for the code that follows.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) last_wait: PerCounter<Option<u32>>,
+    /// The counters that must reach 0 there.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) last_drains: PerCounter<bool>,
+    /// The slots of the nops there.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) last_nops: u32,
 }
 
 impl Stream {
     /// A named stream.
     pub fn new(name: impl Into<String>, instructions: Vec<Instruction>) -> Self {
-        Self { name: name.into(), instructions }
+        Self {
+            name: name.into(),
+            instructions,
+            last_wait: PerCounter::default(),
+            last_drains: PerCounter::default(),
+            last_nops: 0,
+        }
     }
 }

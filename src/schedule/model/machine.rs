@@ -4,15 +4,16 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::instruction::{Class, Counter, Instruction, PerCounter, PerKind};
-use super::register::{Register, Registers, Special};
+use super::hazard::{Hazard, OpenHazard};
+use super::instruction::{Class, Counter, Instruction, PerCounter, PerKind, is_default};
+use super::traits::Traits;
 use crate::Error;
 
 pub(crate) const MOST_LATENCY_CYCLES: u32 = 100_000;
 pub(crate) const MOST_PASSES: u32 = 128;
 pub(crate) const MOST_HAZARD_SLOTS: u32 = 128;
 const MOST_CAPACITY: u32 = 1_000_000;
-const MOST_HAZARDS: usize = 100;
+const MOST_HAZARDS: usize = 200;
 const MOST_COUNTED: u32 = 1024;
 
 /// A chip's resources and hazards. [`Machine::read`] loads a built-in one or a file.
@@ -25,6 +26,12 @@ pub struct Machine {
     pub(crate) resources: IndexMap<String, Resource>,
     #[serde(default)]
     pub(crate) hazards: Vec<Hazard>,
+    /// Whether those are all of the chip's. Otherwise assembly gets the built-in machine's too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) has_all_hazards: bool,
+    /// Whether adjacent memory accesses may be replayed together, unless the target says `xnack-`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) xnack: bool,
     /// The greatest count that `s_waitcnt` can name.
     #[serde(default = "usual_counter_limits")]
     pub(crate) counter_limits: PerCounter<u32>,
@@ -66,91 +73,6 @@ pub(crate) struct Resource {
     pub(crate) capacity: Option<u32>,
 }
 
-/// The least number of slots between two instructions of a stream that share a register.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Hazard {
-    first: Access,
-    second: Access,
-    #[serde(default)]
-    sharing: Sharing,
-    slots: i32,
-    /// Whether the first instruction's passes are added to the slots.
-    #[serde(default)]
-    plus_passes: bool,
-    /// Applies only where the first instruction has this many passes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    if_passes: Option<u32>,
-    /// Applies only where the first instruction has, or lacks, f32 inputs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    if_f32_inputs: Option<bool>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Access {
-    /// If absent, every class.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    classes: Vec<Class>,
-    operand: Operand,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Operand {
-    Defs,
-    Uses,
-    SrcC,
-}
-
-/// What the two operands must have in common.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Sharing {
-    #[default]
-    Any,
-    Scalar,
-    Vcc,
-    /// All of their registers.
-    All,
-    /// Some of their registers, but not all.
-    Part,
-}
-
-impl Access {
-    fn registers<'a>(&self, instruction: &'a Instruction) -> Option<&'a Registers> {
-        let registers = match self.operand {
-            Operand::Defs => &instruction.defs,
-            Operand::Uses => &instruction.uses,
-            Operand::SrcC => &instruction.src_c,
-        };
-        let is_of_class = self.classes.is_empty() || self.classes.contains(&instruction.class);
-        (is_of_class && !registers.is_empty()).then_some(registers)
-    }
-}
-
-/// A hazard whose first instruction has been seen.
-#[derive(Clone, Copy)]
-pub(crate) struct OpenHazard<'a> {
-    rule: &'a Hazard,
-    registers: &'a Registers,
-    /// At least 1.
-    pub(crate) slots: u32,
-}
-
-impl OpenHazard<'_> {
-    pub(crate) fn applies_to(&self, second: &Instruction) -> bool {
-        let ours = self.registers;
-        self.rule.second.registers(second).is_some_and(|theirs| match self.rule.sharing {
-            Sharing::Any => ours.overlaps(theirs, |_| true),
-            Sharing::Scalar => ours.overlaps(theirs, Register::is_scalar),
-            Sharing::Vcc => ours.overlaps(theirs, |register| *register == Register::Special(Special::Vcc)),
-            Sharing::All => ours == theirs,
-            Sharing::Part => ours.overlaps(theirs, |_| true) && ours != theirs,
-        })
-    }
-}
-
 impl Machine {
     /// The index of the class's resource.
     pub(crate) fn resource_of(&self, class: Class) -> Option<usize> {
@@ -162,16 +84,41 @@ impl Machine {
         stated.unwrap_or(instruction.passes.max(1))
     }
 
-    /// The hazards that an instruction opens.
-    pub(crate) fn hazards_from<'a>(&'a self, first: &'a Instruction) -> impl Iterator<Item = OpenHazard<'a>> {
-        self.hazards.iter().filter_map(move |rule| {
-            let registers = rule.first.registers(first)?;
-            let passes = if rule.plus_passes { first.passes } else { 0 };
-            let slots = passes.saturating_add_signed(rule.slots);
-            let applies = rule.if_passes.is_none_or(|passes| passes == first.passes)
-                && rule.if_f32_inputs.is_none_or(|wanted| wanted == first.f32_inputs);
-            (applies && slots > 0).then_some(OpenHazard { rule, registers, slots })
-        })
+    /// The hazards that an instruction opens, where the instructions that may follow it have `traits`.
+    pub(crate) fn hazards_from<'a>(
+        &'a self,
+        first: &'a Instruction,
+        traits: Traits,
+    ) -> impl Iterator<Item = OpenHazard<'a>> {
+        let rules = self
+            .hazards
+            .iter()
+            .filter(move |rule| rule.if_between.is_empty() || rule.if_between.has_any(traits));
+        rules.filter_map(move |rule| rule.opened_by(first))
+    }
+
+    /// The most slots that hazards need between two instructions, either of which may be unknown.
+    pub(crate) fn slots_between(
+        &self,
+        first: Option<&Instruction>,
+        second: Option<&Instruction>,
+        traits: Traits,
+    ) -> u32 {
+        let slots = match first {
+            Some(first) => {
+                let open = self.hazards_from(first, traits);
+                open.filter(|open| second.is_none_or(|second| open.applies_to(second)))
+                    .map(|open| open.slots)
+                    .max()
+            }
+            None => {
+                let most_passes = self.passes.values().copied().max().unwrap_or(0);
+                let rules =
+                    self.hazards.iter().filter(|rule| second.is_none_or(|second| rule.could_end_at(second)));
+                rules.map(|rule| rule.slots_after(most_passes)).max()
+            }
+        };
+        slots.unwrap_or(0)
     }
 
     pub(crate) fn validate(&self) -> Result<(), Error> {
@@ -182,6 +129,9 @@ impl Machine {
         Error::if_above_limit("the number of hazards", self.hazards.len(), MOST_HAZARDS)?;
         for hazard in &self.hazards {
             within("a hazard's number of slots", hazard.slots.unsigned_abs(), 0, MOST_HAZARD_SLOTS)?;
+            if let Some(fault) = hazard.fault() {
+                return Err(Error::input(fault).in_field("hazards"));
+            }
         }
         for counter in Counter::ALL {
             within(&format!("counter_limits.{counter}"), self.counter_limits[counter], 1, MOST_COUNTED)?;

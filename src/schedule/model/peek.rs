@@ -2,7 +2,7 @@
 
 use super::instruction::{PerCounter, PerKind};
 
-/// What would happen if a stream's next instruction issued now. [`Merger::peek`](super::Merger::peek) tells.
+/// What would happen if a stream's next instruction issued now. [`Merger::peek`](crate::schedule::Merger::peek) tells.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Peek {
@@ -16,6 +16,10 @@ pub struct Peek {
     pub queue_length: PerCounter<u32>,
     /// The cycles until its resource has room. Waiting for data is not a stall.
     pub stall_cycles: u32,
+    /// The cycles until it could issue, for any reason.
+    pub(crate) delay_cycles: u32,
+    /// The least time from its issue to the end.
+    pub(crate) tail_cycles: u32,
     /// What it would allocate.
     pub registers: PerKind<Allocation>,
 }

@@ -51,6 +51,8 @@ pub enum CostFunction {
     LinearWeightedSimple,
     /// The same, tuned for Stream-K kernels.
     LinearWeightedSimpleStreamK,
+    /// List scheduling: the earliest start, and then the longest way to the end.
+    List,
 }
 
 crate::names::display_as_in_json!(Scheduler, CostFunction);
@@ -76,11 +78,12 @@ impl Scheduler {
     }
 }
 
-/// Every pairing of scheduler and cost that has an outcome of its own.
+/// Every pairing of one of rocRoller's schedulers and costs that has an outcome of its own.
 pub(crate) fn pairings() -> impl Iterator<Item = (Scheduler, CostFunction)> {
     let all = itertools::iproduct!(Scheduler::VARIANTS, CostFunction::VARIANTS);
-    all.map(|(&scheduler, &cost)| (scheduler, cost))
-        .filter(|&(scheduler, cost)| scheduler.needs_cost() != (cost == CostFunction::None))
+    all.map(|(&scheduler, &cost)| (scheduler, cost)).filter(|&(scheduler, cost)| {
+        scheduler.needs_cost() != (cost == CostFunction::None) && cost != CostFunction::List
+    })
 }
 
 impl CostFunction {
@@ -94,6 +97,7 @@ impl CostFunction {
             Self::LinearWeighted => weights.linear_weighted.cost(instruction, peek),
             Self::LinearWeightedSimple => weights.simple.cost(instruction, peek),
             Self::LinearWeightedSimpleStreamK => weights.simple_stream_k.cost(instruction, peek),
+            Self::List => f64::from(peek.delay_cycles) + 1.0 / (2.0 + f64::from(peek.tail_cycles)),
         }
     }
 }

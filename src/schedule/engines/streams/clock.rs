@@ -86,6 +86,12 @@ impl<'a> Clock<'a> {
         self.room_for(step).plain.saturating_sub(self.last.next_free.plain)
     }
 
+    /// The cycles until the step could issue, by the plain count.
+    pub(crate) fn delay_cycles(&self, step: StepId) -> u32 {
+        let ready = self.graph.distances(step).iter().map(|edge| self.issue_cycle(edge.from) + edge.cycles);
+        ready.fold(self.room_for(step).plain, u32::max).saturating_sub(self.last.next_free.plain)
+    }
+
     /// Issues the stream's next step, which must exist.
     pub(crate) fn issue(&mut self, stream: usize) -> StepId {
         let id = self.next[stream];

@@ -18,9 +18,14 @@ impl Problem {
     /// Prepares the problem for any number of [`Merger`]s.
     ///
     /// # Errors
-    /// If the problem is not valid.
+    /// If the problem is not valid, or is a block.
     pub fn prepare_merge(&self) -> Result<Prepared<'_>, Error> {
         self.validate()?;
+        if self.block.is_some() {
+            return Err(Error::usage(
+                "only independent streams can be merged by hand; read them with `Problem::read_independent`",
+            ));
+        }
         Ok(Prepared { problem: self, graph: Graph::new(self) })
     }
 }
@@ -92,6 +97,8 @@ impl<'a> Merger<'a> {
         let mut peek = Peek {
             nops: self.clock.nops_before(step),
             stall_cycles: self.clock.stall_cycles(step),
+            delay_cycles: self.clock.delay_cycles(step),
+            tail_cycles: self.graph[step].tail,
             registers: PerKind {
                 scalar: self.files.scalar.peek(instruction.allocates.scalar, machine.registers.scalar),
                 vector: self.files.vector.peek(instruction.allocates.vector, machine.registers.vector),
@@ -127,7 +134,7 @@ impl<'a> Merger<'a> {
         if cost == CostFunction::None {
             return Err(Error::usage("the cost `none` cannot rank streams; choose another"));
         }
-        let ranked = |stream| Some(Ranked { stream, cost: self.cost(stream, cost)? });
+        let ranked = |stream| Some(Ranked { stream, instruction: None, cost: self.cost(stream, cost)? });
         let mut ranking: Vec<_> = (0..self.graph.streams.len()).filter_map(ranked).collect();
         ranking.sort_by(|a, b| a.cost.total_cmp(&b.cost));
         Ok(ranking)
