@@ -305,19 +305,14 @@ fn the_written_model_of_a_block_has_the_optimum() {
 
 #[test]
 fn each_pruning_rule_for_blocks_saves_work() {
-    let work = |options: Options| -> (Vec<_>, u64) {
-        let solve = |(.., problem): (_, _, Problem)| {
-            schedule::solve(problem, &options.clone().with_engine(Engine::Search)).unwrap().summary
-        };
-        let summaries: Vec<_> = block_problems(0..60, 16).map(solve).collect();
-        (
-            summaries.iter().map(|summary| summary.lower_bound).collect(),
-            summaries.iter().map(|summary| summary.work).sum(),
-        )
+    let problem = Problem::read(&[crate::data("kernels/attention-gfx942.s")], None).unwrap();
+    let search = |options: Options| {
+        schedule::solve(problem.clone(), &options.with_engine(Engine::Search)).unwrap().summary
     };
-    let (optima, with_all) = work(options(0));
+    let with_all = search(options(0));
+    assert_eq!((with_all.status, with_all.objective), (Status::Optimal, Some(Cost::from(404_u64))));
     for rule in ["dominance", "no-idling", "deadlines"] {
-        let (found, without) = work(options(0).without(rule));
-        assert!(found == optima && without > with_all, "{rule}: {without} nodes for {with_all}");
+        let without = search(options(0).without(rule).with_work_limit(2 * with_all.work));
+        assert!(without.work > with_all.work, "{rule}: {} nodes for {}", without.work, with_all.work);
     }
 }

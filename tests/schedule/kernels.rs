@@ -229,10 +229,10 @@ fn a_generated_kernel_is_read_as_it_is() {
     assert_eq!(json!([instructions[7]["defs"], instructions[7]["uses"]]), json!([["v12"], ["v0", "vcc"]]));
     let output = rescheduled(GENERATED, &[]);
     assert!(code(&output).contains("offset:0 // L -> Reg\nds_read_b64 v[vgprB"), "{output}");
-    assert!(
-        output.starts_with(GENERATED.split_once(" ds_read").unwrap().0)
-            && output.ends_with(GENERATED.split_once("s_getpc").unwrap().1)
-    );
+    // The macro and the long branch are not understood, so nops keep the loop's distance from them.
+    let outside = output.split_inclusive('\n').filter(|line| !line.contains("s_nop")).join("");
+    assert!(outside.starts_with(GENERATED.split_once(" ds_read").unwrap().0), "{output}");
+    assert!(outside.ends_with(GENERATED.split_once("s_branch").unwrap().1), "{output}");
 
     let list = solved(&["schedule", &path, "--list"]);
     let row = |index: usize| {
@@ -289,6 +289,11 @@ fn a_loop_with_branches_inside_gives_its_heaviest_part() {
     let result = solved(&["schedule", &scratch.write("a.s", kernel(&"v_nop\n".repeat(20), &body, ""))]);
     assert!(result["notes"].to_string().contains("part of a loop at `.Lskip`"), "{}", result["notes"]);
     assert_eq!(result["problem"]["block"]["is_loop"], false);
+    let no_cycle = "; arch: gfx942\nk:\nv_nop\nv_nop\ns_branch .Llate\n.Learly:\nv_nop\ns_endpgm\n.Llate:\ns_branch .Learly\n";
+    assert_eq!(
+        solved(&["schedule", &scratch.write("b.s", no_cycle), "--list"])["blocks"][0]["kind"],
+        "straight"
+    );
 }
 
 #[test]

@@ -180,7 +180,7 @@ fn the_command_has_exit_codes_and_json() {
     tileplan(["check", &good, &bad, "--allow-input-faults"]).exits(1);
     tileplan(["check", &bad, "--machine", "gfx90a"]).exits(0);
     tileplan(["check", &data("faults/lost-lines.s")]).is_refused(&["line 4"]);
-    tileplan(["check", &good, &data("example.json")]).is_refused(&["JSON"]);
+    tileplan(["check", &data("copy.s"), &data("example.json")]).is_refused(&["JSON"]);
     let compiled = data("kernels/gemm32-gfx90a.s");
     survives_mutations(
         "after.s",

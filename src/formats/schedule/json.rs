@@ -129,7 +129,7 @@ pub(super) fn read(text: &str) -> Result<(Option<Target>, Vec<Stream>), Error> {
     // A target may carry features, as in `gfx90a:xnack-`.
     let target = file.arch.map(|arch| arch.to_lowercase()).map(|arch| Target {
         chip: arch.split(':').next().unwrap_or_default().trim().into(),
-        is_xnack_off: arch.contains("xnack-"),
+        is_xnack_off: false,
         is_binding: false,
         line: 1,
     });

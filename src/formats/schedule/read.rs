@@ -65,8 +65,10 @@ pub(super) fn open(inputs: &[Input], machine: Option<Machine>) -> Result<Opened,
         machine =
             machine::with_all_hazards(machine, targets.first().map(|(target, _)| target.chip.as_str()))?;
     }
-    // A file that names no target may run with xnack.
-    machine.xnack &= targets.len() < files.len() || targets.iter().any(|(target, _)| !target.is_xnack_off);
+    // Assembly that names no target may run with xnack, and JSON is always taken to.
+    let is_all_assembly = files.iter().all(|(_, streams)| streams.is_none());
+    machine.xnack &=
+        !is_all_assembly || targets.iter().filter(|(target, _)| target.is_xnack_off).count() < files.len();
 
     let (mut notes, mut mismatch) = (Vec::new(), None);
     for (Target { chip, is_binding, line, .. }, file) in &targets {

@@ -1,6 +1,10 @@
 //! The stretches of a file that can be scheduled as one block.
 
+use std::cell::LazyCell;
 use std::ops::Range;
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
 
 use crate::schedule::model::listing::{Effect, Kind, Label, Listing};
 
@@ -78,8 +82,20 @@ pub(crate) fn regions(listing: &Listing) -> Vec<Region> {
     all
 }
 
-/// A backward branch closes a loop around the regions that it spans.
+/// By statement, a number that it shares with all that it can reach and be reached from.
+fn cycles(listing: &Listing) -> Vec<usize> {
+    let count = listing.statements.len();
+    let edges = (0..count).flat_map(|from| listing.successors(from).map(move |to| (from as u32, to as u32)));
+    let mut numbers = vec![usize::MAX; count];
+    for (number, members) in kosaraju_scc(&DiGraph::<(), ()>::from_edges(edges)).into_iter().enumerate() {
+        members.into_iter().for_each(|member| numbers[member.index()] = number);
+    }
+    numbers
+}
+
+/// A backward branch that control can come back to closes a loop around the regions that it spans.
 fn mark_parts_of_loops(listing: &Listing, regions: &mut [Region]) {
+    let cycles = LazyCell::new(|| cycles(listing));
     let mut loops_before = vec![0];
     regions.iter().for_each(|region| {
         loops_before.push(loops_before[loops_before.len() - 1] + usize::from(region.is_loop))
@@ -90,13 +106,15 @@ fn mark_parts_of_loops(listing: &Listing, regions: &mut [Region]) {
         let Some(target) = statement.target().filter(|&target| target < branch) else { continue };
         let first_after = |index: usize| regions.partition_point(|region| region.statements.start <= index);
         let (start, end) = (first_after(target), first_after(branch));
-        if loops_before[start] == loops_before[end] {
+        if loops_before[start] == loops_before[end] && cycles[target] == cycles[branch] {
             ends[start] = ends[start].max(end);
         }
     }
     let mut end = 0;
     for (index, region) in regions.iter_mut().enumerate() {
         end = end.max(ends[index]);
-        region.is_part_of_loop = index < end;
+        let first = region.statements.start;
+        region.is_part_of_loop =
+            index < end && listing.predecessors(first).any(|before| cycles[before] == cycles[first]);
     }
 }
