@@ -8,6 +8,11 @@ use crate::place::engines::skyline;
 use crate::place::model::instance::{Instance, Item, Packing};
 use crate::place::problem::Buffer;
 
+/// Plans are built side by side only while they hold this many items in all, which bounds their memory.
+pub(super) const MOST_ITEMS_AT_ONCE: usize = 1_000_000;
+/// First fit takes ten times the skyline rule's time, and several hundred bytes an item.
+const MOST_ITEMS_FOR_FIRST_FIT: usize = 500_000;
+
 /// What goes first. Every key falls, and ties go to the later row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Order {
@@ -111,6 +116,11 @@ pub(super) fn quickest(instance: &Instance) -> Packing {
     skyline::pack(instance, &Order::Life.of(instance), u64::MAX, || true).expect("nothing limits it")
 }
 
+/// Only first fit uses the room in gaps and under pins.
+pub(super) fn is_first_fit_worth_it(instance: &Instance) -> bool {
+    instance.len() <= MOST_ITEMS_FOR_FIRST_FIT || instance.has_pins() || instance.has_gaps()
+}
+
 /// First fit in the order of these offsets. If they are valid, it puts no item higher.
 pub(super) fn following(instance: &Instance, offsets: &[u64], budget: &Budget) -> Packing {
     let order = sorted_by(instance, |index, _| Reverse(offsets[index]));
@@ -144,8 +154,7 @@ fn from_hints(instance: &Instance, buffers: &[Buffer], budget: &Budget) -> Vec<P
     kept.into_iter().chain(first_fit.pack(&order, u64::MAX, budget)).collect()
 }
 
-/// The best of the rules, or the first that reaches `goal`. Given time, it is never above greedy by
-/// size unless it is within `goal`.
+/// The best of the rules, or the first that reaches `goal`.
 pub(super) fn best(instance: &Instance, buffers: &[Buffer], goal: u64, budget: &Budget) -> Packing {
     improved(instance, first(instance, buffers, goal, budget), goal, budget)
 }
@@ -165,12 +174,12 @@ pub(super) fn first(instance: &Instance, buffers: &[Buffer], goal: u64, budget: 
 pub(super) fn improved(instance: &Instance, mut best: Packing, goal: u64, budget: &Budget) -> Packing {
     /// Under this many items a thread costs more than a rule.
     const LEAST_FOR_THREADS: usize = 2000;
-    /// Rules run side by side only while they hold this many items in all, which bounds their memory.
-    const MOST_ITEMS_AT_ONCE: usize = 1_000_000;
     let is_large = instance.len() >= LEAST_FOR_THREADS;
     let at_once = if is_large { (MOST_ITEMS_AT_ONCE / instance.len()).clamp(1, budget.threads()) } else { 1 };
-    let rules: Vec<Rule> =
-        RULES.iter().filter(|(name, _)| budget.is_on(name)).map(|&(_, rule)| rule).collect();
+    let is_wanted = |&&(name, rule): &&(&str, Rule)| {
+        budget.is_on(name) && (matches!(rule, Rule::Skyline(_)) || is_first_fit_worth_it(instance))
+    };
+    let rules: Vec<Rule> = RULES.iter().filter(is_wanted).map(|&(_, rule)| rule).collect();
     for rules in rules.chunks(at_once) {
         if best.peak <= goal || (is_large && budget.is_out_of_time()) {
             break;

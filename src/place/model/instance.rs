@@ -185,6 +185,11 @@ impl Instance {
         self.pieces.iter().any(|piece| piece.low > 0)
     }
 
+    /// Whether some item is more than one piece.
+    pub(crate) fn has_gaps(&self) -> bool {
+        self.pieces.len() > self.items.len()
+    }
+
     pub(crate) fn has_pins(&self) -> bool {
         self.items.iter().any(|item| item.pin.is_some())
     }

@@ -23,8 +23,12 @@ pub(super) fn bound(core: Instance, refuted: u64, mut enough: u64, budget: &Budg
     {
         // A turn may be over, but without this a bound would creep up a byte a turn.
         let own = budget.detached(Some(BISECTION_WORK));
+        // Bisection alone would take a step for each bit of a terabyte, though the plan at hand is often
+        // the best. So every other step asks just that.
+        let mut is_bisecting = false;
         while bytes < enough {
-            let capacity = bytes + (enough - bytes) / 2;
+            is_bisecting = !is_bisecting;
+            let capacity = if is_bisecting { bytes + (enough - bytes) / 2 } else { enough - 1 };
             search.set_capacity(capacity);
             match search.run(&own) {
                 Answer::Fits(packing) => enough = packing.peak,

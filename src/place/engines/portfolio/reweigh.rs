@@ -74,16 +74,20 @@ impl Strategy for Reweigh {
         let instance = task.instance;
         while !budget.is_spent() {
             let order = self.order(instance);
-            let packing = match instance.has_pins() || instance.pieces().len() > instance.len() {
+            let packing = match instance.has_pins() || instance.has_gaps() {
                 true => FirstFit::new(instance).pack(&order, u64::MAX, budget),
                 false => skyline::pack(instance, &order, u64::MAX, || !budget.is_out_of_time()),
             }?;
             budget.spend(1 + instance.len() as u64 / 2);
+            let is_lower = packing.peak < task.best.peak;
             if budget.is_out_of_time() {
-                return (packing.peak < task.best.peak).then_some(Finding::Packing(packing));
+                return is_lower.then_some(Finding::Packing(packing));
             }
             self.learn(task, &packing);
-            if packing.peak < task.best.peak {
+            if is_lower && !greedy::is_first_fit_worth_it(instance) {
+                return Some(Finding::Packing(packing));
+            }
+            if is_lower {
                 let polished = greedy::polished(instance, &packing.offsets, budget);
                 return Some(Finding::Packing(if polished.peak < packing.peak { polished } else { packing }));
             }

@@ -22,7 +22,8 @@ const LONGEST_TURN_WORK: u64 = 32_000;
 /// A turn that finds something is charged this many times less.
 const FINDING_DISCOUNT: u64 = 4;
 /// Each copy of a strategy holds a search of its own.
-const MOST_COPIES: usize = 8;
+const MOST_BUSY_THREADS: usize = 16;
+/// From here up, the greedy rules take seconds.
 const LEAST_ITEMS_OF_HUGE: usize = 100_000;
 /// The portfolios of other components are dropped beyond this many.
 const MOST_PORTFOLIOS: usize = 16;
@@ -88,8 +89,9 @@ impl Portfolio {
         let (instance, budget) = (&arena.components()[component], arena.budget());
         let space = Space::new(instance, budget).map(Arc::new);
         // Without a search there are few strategies, and each thread needs one.
-        let threads_per_copy = if space.is_some() { 2 } else { 1 };
-        let copies = budget.threads().div_ceil(threads_per_copy).min(MOST_COPIES * 2 / threads_per_copy);
+        let threads = budget.threads().min(MOST_BUSY_THREADS);
+        let copies = if space.is_some() { threads.div_ceil(2) } else { threads };
+        let copies = copies.min(greedy::MOST_ITEMS_AT_ONCE / instance.len()).max(1);
         let context = Context { instance, space, has_capacity: arena.capacity().is_some() };
         let mut members = Vec::new();
         for copy in 0..copies {

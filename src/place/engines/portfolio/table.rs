@@ -38,7 +38,7 @@ impl Context<'_> {
     /// Sliding needs solid, free items. Beyond the search's limit on pairs it takes too many rounds.
     fn suits_sliding(&self) -> bool {
         let instance = self.instance;
-        let is_solid = instance.pieces().len() == instance.len() && !instance.can_interlock();
+        let is_solid = !instance.has_gaps() && !instance.can_interlock();
         self.is_large() && self.space.is_some() && is_solid && !instance.has_pins()
     }
 
