@@ -2,24 +2,21 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{self, Ran, Scratch, repository, tileplan};
-
-fn data(name: &str) -> String {
-    repository(&format!("tests/data/map/{name}"))
-}
+use crate::common::{self, Ran, Scratch, tileplan};
+use crate::data;
 
 fn text(name: &str) -> String {
     std::fs::read_to_string(data(name)).unwrap()
 }
 
-/// Runs `map --json` on the small layer, with K unrolled twice.
+/// Runs `map --json` on the small layer, under ZigZag's timing.
 fn tiny_on(hardware: &str, mapping: &str, arguments: &[&str]) -> Ran {
     let scratch = Scratch::new();
     let (hardware, mapping) =
         (scratch.write("hardware.yaml", hardware), scratch.write("mapping.yaml", mapping));
     let start =
         ["map", &data("tiny-workload.yaml"), "--hardware", &hardware, "--mapping", &mapping, "--json"];
-    tileplan(start.iter().chain(arguments))
+    tileplan(start.iter().chain(&["--timing", "zigzag"]).chain(arguments))
 }
 
 const UNROLL_K: &str = "- name: default\n  spatial_mapping:\n    D1:\n      - K, 2\n";

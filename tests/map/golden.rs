@@ -1,16 +1,16 @@
-//! Against ZigZag's own figures, where the shared data is present.
+//! Against ZigZag's own figures: for its examples where the shared data is present, and for our own models.
 
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use tileplan::map::{Hardware, Objective, Plan, Problem};
+use tileplan::map::{Hardware, Objective, Pad, Plan, Problem, Timing};
 use tileplan::{Engine, Planner, Status};
 
 use crate::common::{records, shared};
-use crate::{is_close, objective, problem, solve};
+use crate::{data, is_close, number, objective, problem, solve};
 
 /// Each record of a file with its problem, whose mapping entry asks for the unrolling in `field`.
-fn problems(file: &str, field: &str) -> Option<Vec<(Value, Problem)>> {
+pub fn problems(file: &str, field: &str) -> Option<Vec<(Value, Problem)>> {
     let folder = shared("map")?;
     let mut hardware = HashMap::new();
     let with_problem = |record: Value| {
@@ -21,14 +21,34 @@ fn problems(file: &str, field: &str) -> Option<Vec<(Value, Problem)>> {
         if record["id"].as_str().unwrap().starts_with("gemm_l1") && file == "loma_best.jsonl" {
             entry["temporal_ordering"] = json!([["D1", "*"], ["D2", "*"], ["D0", "*"]]);
         }
-        let problem = problem(&record["layer"], hardware, &entry);
+        let mut problem = problem(&record["layer"], hardware, &entry);
+        problem.timing = Timing::Zigzag;
+        problem.pad = Pad::None;
         (record, problem)
     };
     Some(records(&format!("{folder}/{file}")).into_iter().map(with_problem).collect())
 }
 
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap()
+/// `benchmarks/record_zigzag.py` writes the records.
+#[test]
+fn our_models_cost_what_zigzag_says() {
+    let records = records(&data("zigzag.jsonl"));
+    for record in &records {
+        let hardware = Hardware::read(record["hardware"].as_str().unwrap()).unwrap();
+        let mut problem =
+            problem(&record["layer"], &hardware, &json!({"spatial_mapping": record["spatial_mapping"]}));
+        problem.timing = Timing::Zigzag;
+        problem.lpf_limit = number(&record["lpf_limit"]) as u32;
+        let plan: Plan = serde_json::from_value(record.clone()).unwrap();
+        let metrics = problem.check(&plan).unwrap().metrics;
+        assert!(is_close(metrics.energy, number(&record["energy"])), "{}: {record}", metrics.energy);
+        assert!(is_close(metrics.latency, number(&record["latency"])), "{}: {record}", metrics.latency);
+
+        let goal: Objective = serde_json::from_value(record["objective"].clone()).unwrap();
+        let loma = objective(&solve(&problem, goal, Engine::Loma)).unwrap();
+        assert!(is_close(loma, number(&record[goal.to_string()])), "{loma}: {record}");
+    }
+    assert_eq!(records.len(), 30);
 }
 
 #[test]

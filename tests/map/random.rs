@@ -1,10 +1,10 @@
 //! Small random layers on small random accelerators, as entries of ZigZag's files.
 
 use rand::RngExt;
-use rand::seq::{IndexedRandom, SliceRandom};
+use rand::seq::{IndexedMutRandom, IndexedRandom, SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Map, Value, json};
-use tileplan::map::{Hardware, Problem, Spatial};
+use tileplan::map::{Bypass, Hardware, MapSettings, Pad, Problem, Spatial, Timing};
 
 use crate::common::{self, Scratch};
 
@@ -17,14 +17,53 @@ pub struct Instance {
     pub hardware: Value,
     pub mapping: Value,
     pub spatial: Spatial,
+    pub settings: MapSettings,
 }
 
 impl Instance {
+    /// Small enough to enumerate, with any mixture of the freedoms. One in four has huge loops,
+    /// memories to match, and extreme costs and rates.
     pub fn new(seed: u64) -> Self {
         let rng = &mut common::rng(seed);
-        let spatial = if rng.random_bool(0.08) { Spatial::Search } else { Spatial::Given };
-        let layer = layer(rng, if spatial == Spatial::Search { 3 } else { 5 });
-        Self { hardware: hardware(rng), mapping: mapping(rng, &layer), layer, spatial }
+        let is_huge = rng.random_bool(0.25);
+        let spatial =
+            pick(rng, &[[Spatial::Given; 12].as_slice(), &[Spatial::Search, Spatial::Mixed]].concat());
+        let mut settings = MapSettings {
+            timing: pick(rng, &[Timing::Buffered, Timing::Buffered, Timing::Zigzag]),
+            bypass: if rng.random_bool(0.15) { Bypass::All } else { Bypass::Declared },
+            even: rng.random_bool(0.2),
+            pad: Pad::None,
+            ..MapSettings::default()
+        };
+        let is_wide = spatial != Spatial::Given || settings.bypass == Bypass::All;
+        let primes = rng.random_range(3..=if is_wide { 3 } else { 5 });
+        let mut layer =
+            layer(rng, primes, if is_huge { &[2, 3, 7, 101, 257, 509] } else { &[2, 2, 2, 3, 3, 5] });
+        if !is_huge && rng.random_bool(0.15) {
+            // Padding adds primes, so the layer starts with few.
+            settings.pad = pick(rng, &[Pad::Rough, Pad::Any]);
+            layer = self::layer(rng, if settings.pad == Pad::Any { 2 } else { 1 }, &[2, 3, 5, 7]);
+            if settings.pad == Pad::Rough {
+                let sizes = layer["loop_sizes"].as_array_mut().unwrap();
+                *sizes.choose_mut(rng).unwrap() = json!(pick(rng, &[37, 41]));
+            }
+        }
+        let hardware = hardware(rng, if is_huge { Scale::Huge } else { Scale::Small });
+        Self { mapping: mapping(rng, &layer), hardware, layer, spatial, settings }
+    }
+
+    /// Too large to enumerate, and on memories that are tight for it.
+    pub fn middling(seed: u64, primes: usize) -> Self {
+        let rng = &mut common::rng(seed);
+        let layer = layer(rng, primes, &[2, 2, 2, 3, 3, 5]);
+        let settings = MapSettings { even: rng.random_bool(0.2), ..MapSettings::default() };
+        Self {
+            mapping: mapping(rng, &layer),
+            hardware: hardware(rng, Scale::Middling),
+            layer,
+            spatial: Spatial::Given,
+            settings,
+        }
     }
 
     pub fn problem(&self) -> Problem {
@@ -32,12 +71,20 @@ impl Instance {
             Hardware::read(Scratch::new().write("hardware.yaml", self.hardware.to_string())).unwrap();
         let mut problem = crate::problem(&self.layer, &hardware, &self.mapping);
         problem.spatial = self.spatial;
+        self.settings.apply(&mut problem).unwrap();
         problem
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Scale {
+    Small,
+    Middling,
+    Huge,
+}
+
 /// Convolutions (grouped, depthwise, strided, dilated, padded), matmuls, poolings and additions.
-fn layer(rng: &mut ChaCha8Rng, most_primes: usize) -> Value {
+fn layer(rng: &mut ChaCha8Rng, primes: usize, factors: &[u64]) -> Value {
     let (equation, dims): (_, &[&str]) = match rng.random_range(0..8) {
         0..=2 => ("O[k][ox]+=W[k][c][fx]*I[c][ix]", &["K", "C", "OX", "FX"]),
         3 => ("O[g][k][ox]+=W[g][k][c][fx]*I[g][c][ix]", &["G", "K", "C", "OX", "FX"]),
@@ -46,8 +93,9 @@ fn layer(rng: &mut ChaCha8Rng, most_primes: usize) -> Value {
         _ => ("O[g][ox]=W[g][ox]+I[g][ox]", &["G", "OX"]),
     };
     let mut sizes = vec![1; dims.len()];
-    for _ in 0..rng.random_range(3..=most_primes) {
-        sizes[rng.random_range(0..dims.len())] *= pick(rng, &[2, 2, 2, 3, 3, 5]);
+    for _ in 0..primes {
+        let (size, factor) = (&mut sizes[rng.random_range(0..dims.len())], pick(rng, factors));
+        *size *= if *size * factor < 1 << 32 { factor } else { 1 };
     }
     let (partial_bits, final_bits) =
         pick(rng, &[(16, 8), (16, 8), (16, 8), (24, 8), (8, 8), (8, 32), (8, 16)]);
@@ -69,7 +117,7 @@ fn layer(rng: &mut ChaCha8Rng, most_primes: usize) -> Value {
 }
 
 /// Shared and private memories in any order, so that one operand's top can be another's middle.
-fn hardware(rng: &mut ChaCha8Rng) -> Value {
+fn hardware(rng: &mut ChaCha8Rng, scale: Scale) -> Value {
     let (mut memories, mut depths) = (Map::new(), [0; 3]);
     let inner_count = rng.random_range(1..=3);
     for index in 0..=inner_count {
@@ -93,12 +141,25 @@ fn hardware(rng: &mut ChaCha8Rng) -> Value {
         } else {
             pick(rng, &[&[][..], &["D1"], &["D1", "D2"], &["D1", "D2"]])
         };
-        let size = if is_top { 100_000 } else { pick(rng, &[24, 40, 64, 96, 128, 200, 400]) * (index + 1) };
-        let cost = 4_f64.powi(index);
+        let growth: u64 = match scale {
+            Scale::Small => 1,
+            Scale::Middling => 4_u64.pow(index as u32),
+            // A tile of a large prime then fills the memory to within a few bytes.
+            Scale::Huge => pick(rng, &[1, 101, 257, 509, 101 * 257, 257 * 509, 509 * 509 * 257]),
+        };
+        let bits = pick(rng, &[24, 40, 64, 96, 128, 200, 400]) * (index as u64 + 1) * growth;
+        let size = match (is_top, scale) {
+            (true, Scale::Small) => 100_000,
+            (true, _) => 1 << 55,
+            (false, Scale::Huge) => bits + pick(rng, &[0, 0, 8, 16, 24]),
+            (false, _) => bits,
+        };
+        let cost =
+            if scale == Scale::Huge { pick(rng, &[1e-6, 1.0, 30.0, 1e3, 1e7]) } else { 4_f64.powi(index) };
         let memory = json!({
             "size": size, "r_cost": cost * rng.random_range(0.5..2.0), "w_cost": cost * rng.random_range(0.5..2.0),
             "area": 1, "latency": 1, "operands": operands, "served_dimensions": served,
-            "force_double_buffering": rng.random_bool(0.15), "ports": ports(rng, &operands),
+            "force_double_buffering": rng.random_bool(0.15), "ports": ports(rng, &operands, scale),
         });
         memories.insert(format!("m{index}"), memory);
     }
@@ -109,7 +170,7 @@ fn hardware(rng: &mut ChaCha8Rng) -> Value {
     json!({"name": "random", "memories": memories, "operational_array": array})
 }
 
-fn ports(rng: &mut ChaCha8Rng, operands: &[&str]) -> Value {
+fn ports(rng: &mut ChaCha8Rng, operands: &[&str], scale: Scale) -> Value {
     let mut allocations = vec![Vec::new(); pick(rng, &[1, 1, 2, 3])];
     for (operand, direction) in itertools::iproduct!(operands, ["tl", "fh", "fl", "th"]) {
         let is_return = *operand == "O" && matches!(direction, "tl" | "fh");
@@ -123,6 +184,8 @@ fn ports(rng: &mut ChaCha8Rng, operands: &[&str]) -> Value {
             rng,
             &[(4.0, 4.0), (8.0, 8.0), (8.0, 16.0), (8.0, 25.6), (16.0, 32.0), (16.0, 64.0), (8.0, 128.0)],
         );
+        let speed = if scale == Scale::Huge { pick(rng, &[1.0 / 64.0, 1.0, 1.0, 1e3, 1e7]) } else { 1.0 };
+        let (least, most) = (least * speed, most * speed);
         json!({"name": format!("rw_port_{index}"), "type": "read_write", "bandwidth_min": least, "bandwidth_max": most, "allocation": allocation})
     };
     allocations.into_iter().enumerate().map(port).collect()
@@ -133,7 +196,7 @@ fn mapping(rng: &mut ChaCha8Rng, layer: &Value) -> Value {
     let dims = layer["loop_dims"].as_array().unwrap();
     let mut entry = json!({"spatial_mapping": {}});
     for axis in ["D1", "D2"] {
-        if rng.random_bool(0.95) {
+        if rng.random_bool(0.9) {
             entry["spatial_mapping"][axis] = json!([[dims.choose(rng), pick(rng, &[1, 1, 2, 3, 4])]]);
         }
     }

@@ -1,0 +1,3 @@
+- name: default
+  spatial_mapping:
+    D1: ["K, 2"]

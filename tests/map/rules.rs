@@ -1,0 +1,1 @@
+//! Each pruning rule saves work, and none changes an optimum.
