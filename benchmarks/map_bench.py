@@ -18,6 +18,13 @@ ARCHITECTURES = {
     "eyeriss_like": "default",
 }
 
+OWN_UNROLLINGS = {
+    "systolic": {"D1": [["K", 32]], "D2": [["C", 32]]},
+    "dot-product": {"D1": [["K", 16]], "D2": [["C", 16]], "D3": [["OX", 4]]},
+    "scratchpad": {"D1": [["K", 16]], "D2": [["C", 12]]},
+}
+ZIGZAGS = "--timing=zigzag"
+
 # Prints the search's own CPU seconds, without Python's start and imports, then energy and latency.
 ZIGZAG = """
 import logging, sys, time
@@ -42,7 +49,8 @@ def machine(data: Path, name: str) -> list[object]:
 def run_record(bench: Bench, data: Path, folder: Path, record: Any, *flags: object) -> Measured:
     entry = {"name": "default"} | {key: record[key] for key in ("spatial_mapping", "memory_operand_links")}
     layer, mapping = write(folder, "layer.yaml", [record["layer"]]), write(folder, "mapping.yaml", [entry])
-    return bench.run("map", layer, "--hardware", data / record["hardware"], "--mapping", mapping, *flags)
+    hardware = data / record["hardware"] if record["hardware"].endswith(".yaml") else record["hardware"]
+    return bench.run("map", layer, "--hardware", hardware, "--mapping", mapping, *flags)
 
 
 def beside_zigzag(bench: Bench, data: Path, folder: Path) -> None:
@@ -55,13 +63,17 @@ def beside_zigzag(bench: Bench, data: Path, folder: Path) -> None:
         seconds = statistics.median(run.cpu_seconds for run in runs)
         return [name, seconds, runs[0].peak_mib, result["metrics"]["latency"], f"{proved} of 21"]
 
-    rows = [row("tileplan"), row("tileplan --engine loma", "--engine", "loma")]
+    rows = [
+        row("tileplan"),
+        row("tileplan --timing zigzag --engine loma", ZIGZAGS, "--engine=loma"),
+        row("tileplan --timing zigzag", ZIGZAGS),
+    ]
     rates: list[list[object]] = []
     shapes = [each for each in records(data / "loma_best.jsonl") if each["hardware"].endswith("/tpu_like.yaml")]
     counted = [each for each in shapes if each["lpf_limit"] == 6]
     orderings = sum(each["orderings_evaluated"] for each in counted)
     rates.append(["tileplan, limit 6, whole process", orderings, orderings / rows[1][1]])
-    deeper = bench.run("map", network, *machine(data, "tpu_like"), "--engine=loma", "--lpf-limit=8")
+    deeper = bench.run("map", network, *machine(data, "tpu_like"), "--engine=loma", "--lpf-limit=8", ZIGZAGS)
     distinct = {json.dumps(layer["problem"]): layer["details"] for layer in deeper.result["layers"]}
     count = sum(details["orderings_evaluated"] for details in distinct.values())
     rates.append(["tileplan, limit 8, whole process", count, count / deeper.cpu_seconds])
@@ -86,7 +98,7 @@ def shapes_on_architectures(bench: Bench, data: Path, folder: Path) -> None:
         def value(mapping: Any, objective: str = objective) -> float:
             return float(mapping["energy"] * mapping["latency"] if objective == "edp" else mapping[objective])
 
-        flags = [f"--objective={objective}", f"--engine={engine}", "--time-limit=2"]
+        flags = [f"--objective={objective}", f"--engine={engine}", "--time-limit=2", ZIGZAGS]
         runs = [run_record(bench, data, folder, record, *flags) for record in shapes]
         found = [run.result["objective"] for run in runs]
         loma = [value(record[f"best_{objective}"]) for record in shapes]
@@ -108,7 +120,33 @@ def shapes_on_architectures(bench: Bench, data: Path, folder: Path) -> None:
             ]
         )
     header = ["objective", "engine", "proved", "median s", "slowest s", "worse than a known plan", "most below LOMA"]
-    print_table("ResNet-18's 12 shapes on six architectures, 2 s each", header, rows)
+    print_table("ResNet-18's 12 shapes on six architectures, ZigZag's timing, 2 s each", header, rows)
+
+
+def buffered_timing(bench: Bench, data: Path, folder: Path) -> None:
+    shapes = [each for each in records(data / "loma_best.jsonl") if "-r18_" in each["id"] and each["lpf_limit"] == 6]
+    shapes += [
+        each | {"hardware": name, "spatial_mapping": unrolling}
+        for each in shapes
+        if each["hardware"].endswith("/tpu_like.yaml")
+        for name, unrolling in OWN_UNROLLINGS.items()
+    ]
+    rows: list[list[object]] = []
+    optima = set()
+    for engine in ["auto", "milp"]:
+        flags = [f"--engine={engine}", "--time-limit=60", "--without=slack-hint"]
+        runs = [run_record(bench, data, folder, record, *flags) for record in shapes]
+        optima.add(tuple(run.result["objective"] for run in runs))
+        seconds = [run.cpu_seconds for run in runs]
+        proved = sum(run.result["status"] == "optimal" for run in runs)
+        by_highs = sum(run.result["bound_by"] == "milp" for run in runs)
+        rows.append([engine, f"{proved} of {len(runs)}", by_highs, sum(seconds), max(seconds), len(optima) == 1])
+    header = ["engine", "proved", "by HiGHS", "CPU s in all", "slowest, CPU s", "same optima"]
+    print_table("ResNet-18's 12 shapes on nine architectures, least latency, one process each", header, rows)
+    totals = [run_record(bench, data, folder, record, "--replay").result["metrics"] for record in shapes]
+    ratios = [each["replayed_cycles"] / each["latency"] for each in totals]
+    row = [min(ratios), statistics.geometric_mean(ratios), max(ratios)]
+    print_table("Replay over claim of those optima", ["least", "geometric mean", "greatest"], [row])
 
 
 def port_limits(bench: Bench, data: Path, folder: Path) -> None:
@@ -166,6 +204,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         beside_zigzag(bench, data, Path(name))
         shapes_on_architectures(bench, data, Path(name))
+        buffered_timing(bench, data, Path(name))
         port_limits(bench, data, Path(name))
     other_networks(bench, data)
     large_layers(bench, data)

@@ -18,7 +18,7 @@ LPF_LIMIT = 5
 RECORDS = Path("tests/data/map/zigzag.jsonl")
 UNROLLINGS = {
     "systolic": {"D1": [["K", 32]], "D2": [["C", 32]]},
-    "dot-product": {"D1": [["K", 16]], "D2": [["C", 16]]},
+    "dot-product": {"D1": [["K", 16]], "D2": [["C", 16]], "D3": []},
     "scratchpad": {"D1": [["K", 16]], "D2": [["C", 12]]},
 }
 

@@ -36,7 +36,7 @@ mod tolerance;
 
 pub(crate) use engines::evaluate::evaluate;
 pub(crate) use engines::front::{Front, FrontPoint, FrontQuery};
-pub(crate) use engines::milp::written::{model_note, network_model, repeated_network_model};
+pub(crate) use engines::milp::written::{model_note, repeated_network_model};
 pub(crate) use engines::whole_front::whole_front;
 pub use hardware::Hardware;
 pub use mapping::Mapping;
@@ -52,6 +52,7 @@ use crate::budget::Budget;
 use crate::driver::layers::{self, Total};
 use crate::driver::planner::{self, EngineFn, Solver};
 use crate::driver::run::Run;
+use crate::workload::Operand;
 use crate::{Checked, Engine, Error, Layers, Options, Outcome, Planner, Violation};
 
 /// Finds the best mapping of one layer.
@@ -74,6 +75,23 @@ pub fn solve_layers(layers: Vec<(String, Problem)>, options: &Options) -> Result
 /// A problem out of an earlier version's result is solved under today's rules.
 fn revised(problem: Problem) -> Problem {
     Problem { revision: Revision::CURRENT, ..problem }
+}
+
+/// Runs an engine, and says where the model flatters its plan.
+fn with_notes(run: &Run<Problem>, engine: EngineFn<Problem>) -> Result<(), Error> {
+    engine(run)?;
+    let (problem, bypassed) = (run.problem(), run.best().map(|plan| plan.bypassed).unwrap_or_default());
+    let skips_first = |(operand, &kept_as): (&Operand, _)| {
+        let first = problem.hardware.chain(kept_as).next().map(|(_, memory)| &memory.name);
+        bypassed.get(&operand.name).zip(first).is_some_and(|(skipped, first)| skipped.contains(first))
+    };
+    if problem.layer.operands.iter().zip(&problem.memory_operands).any(skips_first) {
+        run.note(
+            "an operand skips its first memory, which flatters the plan: the model lets the multipliers hold \
+             an input for nothing, and gives that link no time to load",
+        );
+    }
+    Ok(())
 }
 
 impl Planner for Problem {
@@ -103,12 +121,12 @@ impl Planner for Problem {
 
 impl Solver for Problem {
     const ENGINES: &'static [(Engine, EngineFn<Self>)] = &[
-        (Engine::Auto, search::run),
-        (Engine::Milp, milp::run),
-        (Engine::Exhaustive, exhaustive::run),
-        (Engine::Swap, swap::run),
-        (Engine::Search, search::run),
-        (Engine::Loma, loma::run),
+        (Engine::Auto, |run| with_notes(run, search::run)),
+        (Engine::Milp, |run| with_notes(run, milp::run)),
+        (Engine::Exhaustive, |run| with_notes(run, exhaustive::run)),
+        (Engine::Swap, |run| with_notes(run, swap::run)),
+        (Engine::Search, |run| with_notes(run, search::run)),
+        (Engine::Loma, |run| with_notes(run, loma::run)),
     ];
 
     fn unit(&self) -> &str {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::bound;
+use super::engines::switches;
 use super::problem::{Objective, Problem};
 use crate::budget::Budget;
 use crate::driver::layers::{Total, solve_layers};
@@ -53,7 +54,8 @@ pub(crate) fn hint(fastest: &Layers<Problem>, budget: &Budget) -> Result<Option<
     let energy = |layer: &Outcome<Problem>| layer.metrics.as_ref().map_or(0.0, |metrics| metrics.energy);
     let before = total(fastest, &energy);
     let notable = (1.0 - NOTABLE_SAVING) * before;
-    if budget.is_spent() || total(fastest, &|layer| bound::of_space(&layer.problem).energy) >= notable {
+    let is_wanted = budget.is_on(switches::SLACK_HINT) && !budget.is_spent();
+    if !is_wanted || total(fastest, &|layer| bound::of_space(&layer.problem).energy) >= notable {
         return Ok(None);
     }
     let effort = budget.work_left().map_or(HINT_EFFORT, |left| left.min(HINT_EFFORT));

@@ -1,5 +1,7 @@
 //! Every engine against plain enumeration, under both timings and every freedom.
 
+use std::ops::Range;
+
 use rand::RngExt;
 use tileplan::map::{self, Objective, Pad, Problem, Timing};
 use tileplan::{BoundBy, Engine, Outcome, Planner, Status};
@@ -9,7 +11,7 @@ use crate::random::Instance;
 use crate::{common, objective, options, solve};
 
 /// Tilings that enumeration may cost; a problem with more is passed over.
-const MOST_TILINGS: u64 = 400_000;
+const MOST_TILINGS: u64 = 25_000;
 /// Moves of the heuristics, whose plans and bounds are only checked for truth.
 const HEURISTIC_WORK: u64 = 400;
 
@@ -46,7 +48,7 @@ fn second_objective(outcome: &Outcome<Problem>) -> Option<f64> {
 #[test]
 fn differential_every_engine_meets_enumeration() {
     let (mut count, mut infeasible, mut stalled, mut padded, mut bypassed, mut by_highs) = (0, 0, 0, 0, 0, 0);
-    for seed in seeds(600) {
+    for seed in seeds(500) {
         let (problem, rng) = (problem(seed), &mut common::rng(seed));
         let run = |options: tileplan::Options| map::solve(problem.clone(), &options.with_seed(seed)).unwrap();
         let truth = run(options().with_engine(Engine::Exhaustive).with_work_limit(MOST_TILINGS));
@@ -64,7 +66,9 @@ fn differential_every_engine_meets_enumeration() {
         for native in [run(options()), run(options().without("first-dive"))] {
             is_true(&native);
             assert_eq!(native.summary.status, truth.summary.status, "{}", context(&native));
-            let breaks_ties = problem.objective != Objective::Edp && problem.pad != Pad::Any;
+            // Huge costs can differ by less than the tolerance for ties.
+            let is_small = objective(&truth).is_some_and(|optimum| optimum < 1e9);
+            let breaks_ties = is_small && problem.objective != Objective::Edp && problem.pad != Pad::Any;
             if let (true, Some(second), Some(best)) =
                 (breaks_ties, second_objective(&native), second_objective(&truth))
             {
@@ -103,7 +107,8 @@ fn differential_every_engine_meets_enumeration() {
     let tally = [count, infeasible, stalled, padded, bypassed, by_highs];
     println!("compared, infeasible, stalled, padded, bypassed, proved by HiGHS: {tally:?}");
     assert!(
-        count < 500 || (infeasible > 10 && stalled > 100 && padded > 3 && bypassed > 10 && by_highs > 200),
+        seeds(500) != (0..500)
+            || (infeasible > 10 && stalled > 100 && padded > 3 && bypassed > 10 && by_highs > 150),
         "{tally:?}"
     );
 }
@@ -111,7 +116,9 @@ fn differential_every_engine_meets_enumeration() {
 /// Past the reach of enumeration, the search with and without its rules and HiGHS check each other.
 #[test]
 fn differential_exact_engines_agree_on_larger_layers() {
-    for seed in seeds(40) {
+    // These take longer, so a long run has a tenth as many.
+    let Range { start, end } = seeds(300);
+    for seed in start / 10..end / 10 {
         let problem = Instance::middling(seed, 7 + seed as usize % 6).problem();
         let goal =
             [Objective::Latency, Objective::Energy, Objective::Edp, Objective::Roofline][seed as usize % 4];

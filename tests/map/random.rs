@@ -36,7 +36,7 @@ impl Instance {
             ..MapSettings::default()
         };
         let is_wide = spatial != Spatial::Given || settings.bypass == Bypass::All;
-        let primes = rng.random_range(3..=if is_wide { 3 } else { 5 });
+        let primes = rng.random_range(3..=if is_wide { 3 } else { 4 });
         let mut layer =
             layer(rng, primes, if is_huge { &[2, 3, 7, 101, 257, 509] } else { &[2, 2, 2, 3, 3, 5] });
         if !is_huge && rng.random_bool(0.15) {

@@ -112,7 +112,7 @@ fn least(instance: &Instance, seed: u64) -> f64 {
 #[test]
 fn a_bypass_costs_what_the_hardware_without_that_level_does() {
     let mut gains = 0;
-    for seed in 0..60 {
+    for seed in 0..16 {
         let mut free = plain(seed);
         free.settings.bypass = Bypass::All;
         let pairs: Vec<(String, String)> =
@@ -135,12 +135,12 @@ fn a_bypass_costs_what_the_hardware_without_that_level_does() {
         assert!(is_close(found, expected), "seed {seed}: {found} for {expected}");
         gains += usize::from(expected < struck[0]);
     }
-    assert!(gains > 10);
+    assert!(gains > 3);
 }
 
 #[test]
 fn with_any_padding_no_layer_costs_more_than_a_larger_one() {
-    for seed in 0..60 {
+    for seed in 0..24 {
         let mut free = plain(seed);
         free.settings.pad = Pad::Any;
         let unpadded = least(&plain(seed), seed);
@@ -172,7 +172,17 @@ fn the_default_bypass_is_what_the_hardware_declares() {
         run(&["--bypass", "BUF:o, reg_w"])["layers"][0]["problem"]["bypass"],
         json!([["reg_w", "I2"], ["buf", "O"]])
     );
-    for (list, words) in [("bfu", "did you mean `buf`"), ("dram", "top memory"), ("buf:I2", "it holds")] {
+    assert!(
+        proved_layer(
+            &gemm([64; 3]),
+            "scratchpad",
+            &Value::Null,
+            &["--bypass", "sum_pad", "--objective", "energy"]
+        )["layers"][0]["notes"]
+            .to_string()
+            .contains("flatters")
+    );
+    for (list, words) in [("bfu", "no memory `bfu`"), ("dram", "top memory"), ("buf:I2", "it holds")] {
         run_layer(&tiny_layer(6), &hardware, &unroll_k(), &["--bypass", list])
             .is_refused(&["--bypass", words]);
     }

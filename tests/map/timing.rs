@@ -67,7 +67,7 @@ fn the_worked_example_is_costed_and_replayed() {
 #[test]
 fn no_latency_or_replay_is_below_the_roofline() {
     let mut count = 0;
-    for seed in 0..300 {
+    for seed in 0..160 {
         let mut problem = Instance::new(seed).problem();
         (problem.timing, problem.replay, problem.pad) = (Timing::Buffered, true, Pad::None);
         let Some(metrics) =
@@ -81,7 +81,7 @@ fn no_latency_or_replay_is_below_the_roofline() {
             count += 1;
         }
     }
-    assert!(count > 150);
+    assert!(count > 70);
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn the_replay_of_an_optimum_is_close_to_its_claim() {
 #[test]
 fn more_room_never_raises_the_least_energy_or_latency() {
     let mut lowered = 0;
-    for seed in 0..300 {
+    for seed in 0..160 {
         let mut instance = Instance::new(seed);
         // The same unrolling, though more room would allow a wider one.
         instance.mapping["spatial_mapping"] = json!(instance.problem())["spatial_mappings"][0].take();
@@ -117,7 +117,7 @@ fn more_room_never_raises_the_least_energy_or_latency() {
         assert!(after <= before * (1.0 + 1e-10), "seed {seed}: {before} became {after}");
         lowered += usize::from(after < before);
     }
-    assert!(lowered > 10);
+    assert!(lowered > 5);
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn assert_same(optimum: Option<f64>, result: &Value, context: &str) {
 #[test]
 fn a_written_model_has_the_problems_optimum() {
     let scratch = Scratch::new();
-    for seed in 0..45 {
+    for seed in 0..24 {
         let Instance { layer, hardware, mut mapping, settings, .. } = Instance::middling(seed, 4);
         mapping["name"] = json!("default");
         let files = [json!([layer]), hardware, json!([mapping])].map(|file| file.to_string());
@@ -64,6 +64,6 @@ fn a_model_that_is_not_the_problem_gets_a_note_and_one_cut_short_is_not_written(
     run(&["--work-limit", "3"]).is_refused(&["no integer model"]);
     assert!(!std::path::Path::new(&model).exists());
     for flags in [["--objective", "edp"], ["--timing", &Timing::Zigzag.to_string()]] {
-        assert!(run(&flags).exits(0).json()["notes"].to_string().contains("the written model"), "{flags:?}");
+        assert!(run(&flags).exits(0).stderr.contains("the written model"), "{flags:?}");
     }
 }

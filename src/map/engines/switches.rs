@@ -1,5 +1,5 @@
-//! The pruning rules of the exact search, each of which `--without` can switch off. None changes
-//! an optimum.
+//! What `--without` can switch off: the pruning rules of the exact search, and one note. None
+//! changes an optimum.
 
 /// Bounds each unrolling, padding and bypass by a formula before its graph is built.
 pub(crate) const CASE_FORMULAS: &str = "case-formulas";
@@ -19,8 +19,10 @@ pub(crate) const CERTAIN_STALL: &str = "certain-stall";
 pub(crate) const LEARNED_LINES: &str = "learned-lines";
 /// Searches only one of two unrollings that mirror each other on a square layer.
 pub(crate) const MIRROR_IMAGES: &str = "mirror-images";
+/// Looks for a large saving of energy next to the least latency.
+pub(crate) const SLACK_HINT: &str = "slack-hint";
 
-pub(crate) const ALL: [&str; 9] = [
+pub(crate) const ALL: [&str; 10] = [
     CASE_FORMULAS,
     ENERGY_RELAXATION,
     FIRST_DIVE,
@@ -30,4 +32,5 @@ pub(crate) const ALL: [&str; 9] = [
     CERTAIN_STALL,
     LEARNED_LINES,
     MIRROR_IMAGES,
+    SLACK_HINT,
 ];

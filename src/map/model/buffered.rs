@@ -35,6 +35,7 @@ impl Link {
     }
 
     /// The cycles of a flow that do not overlap the computation, over all transfers but the first.
+    #[inline]
     fn late_cycles(&self, flow: &Flow) -> f64 {
         let needed = self.needed_cycles[flow.slot];
         // Without a second copy one word can still wait in a latch.
@@ -42,6 +43,7 @@ impl Link {
     }
 
     /// What a flow adds to the load of its port.
+    #[inline]
     pub(crate) fn load_cycles(&self, flow: &Flow) -> f64 {
         if self.spills || self.transfers == 1 {
             return 0.0;
@@ -119,6 +121,7 @@ impl Nest<'_> {
         link.halt_cycles = late.fold(0.0, f64::max);
     }
 
+    #[inline]
     pub(crate) fn link_rank(&self, id: LinkId, link: &Link) -> Rank {
         let site = &self.sites[id];
         Rank(link.period, site.depth as u8, site.operand as u8)
@@ -201,6 +204,7 @@ impl Nest<'_> {
     }
 
     /// What a link adds to a line.
+    #[inline]
     pub(crate) fn line_term(&self, line: Line, id: LinkId, link: &Link) -> f64 {
         match line {
             Line::Port(port, last) if self.link_rank(id, link) <= last => {
@@ -211,6 +215,7 @@ impl Nest<'_> {
     }
 
     /// What a link adds to the load of a port.
+    #[inline]
     pub(crate) fn port_load(&self, port: PortId, id: LinkId, link: &Link) -> f64 {
         let flows = self.sites[id].flows.iter().filter(|flow| flow.port == port);
         flows.fold(0.0, |load, flow| load + link.load_cycles(flow))

@@ -3,11 +3,12 @@
 use itertools::Itertools;
 
 use super::build::CaseLattice;
-use super::paths::{Graph, Placement, Table};
+use super::paths::{Graph, Placement, Table, greater};
 use super::zigzag_lines::ZigzagBound;
 use crate::map::engines::goal::TimeMeasure;
 use crate::map::model::buffered::{Line, Rank};
-use crate::map::model::nest::{Nest, PortId};
+use crate::map::model::nest::{Nest, PortId, PortSite};
+use crate::map::model::tile::MOST_LINKS;
 use crate::map::problem::Timing;
 use crate::map::tolerance;
 
@@ -129,12 +130,19 @@ impl Graph {
     /// The ports with a line that can be above [`Line::Compute`]: on some path, their load may pass
     /// the compute cycles and the halts of the same links.
     pub(crate) fn overloadable_ports(&self, nest: &Nest) -> Vec<PortId> {
-        let may_overload = |&port: &PortId| {
-            let excess =
-                |each: &Placement| nest.port_load(port, each.link, &each.traffic) - each.traffic.halt_cycles;
-            self.greatest(excess) > nest.cycles as f64
+        // By link and flow, the most that the link's load on the flow's port passes its halt by.
+        let mut excesses = [[0.0; 4]; MOST_LINKS];
+        for Placement { link, traffic, .. } in &self.placements {
+            for on_port in nest.sites[*link].flows.chunk_by(|a, b| a.port == b.port) {
+                let load: f64 = on_port.iter().map(|flow| traffic.load_cycles(flow)).sum();
+                let excess = &mut excesses[*link][on_port[0].slot];
+                *excess = greater(*excess, load - traffic.halt_cycles);
+            }
+        }
+        let may_overload = |port: &PortSite| {
+            port.flows.iter().map(|flow| excesses[flow.link][flow.slot]).sum::<f64>() > nest.cycles as f64
         };
-        (0..nest.ports.len()).map(PortId).filter(may_overload).collect()
+        nest.ports.iter().positions(may_overload).map(PortId).collect()
     }
 
     /// The measure is the least of their sums. `loads` are [`Self::least_loads`], if it needs them.

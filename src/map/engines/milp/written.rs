@@ -42,12 +42,7 @@ pub(crate) fn model_note(problem: &Problem) -> Option<&'static str> {
     }
 }
 
-/// The layers' models side by side, so that the optimum is their sum.
-pub(crate) fn network_model(layers: &[(String, Problem)], budget: &Budget) -> Result<Model, Error> {
-    repeated_network_model(layers, &vec![1; layers.len()], budget)
-}
-
-/// The same for layers that each run so many times.
+/// The models of layers that each run so many times, side by side, so that the optimum is their sum.
 pub(crate) fn repeated_network_model(
     layers: &[(String, Problem)],
     repeats: &[u64],

@@ -7,13 +7,13 @@ use super::dive::dive;
 use super::tables::{self, Tables};
 use crate::budget::Budget;
 use crate::map::bound::Point;
-use crate::map::engines::goal::{Aim, Goal, Region};
+use crate::map::engines::goal::{Aim, Goal, Region, TimeMeasure};
 use crate::map::engines::graph::build::{CaseLattice, lease_for};
 use crate::map::engines::graph::paths::Graph;
 use crate::map::engines::space::Case;
 use crate::map::engines::switches;
 use crate::map::model::buffered::Line;
-use crate::map::problem::{Objective, Problem};
+use crate::map::problem::Problem;
 use crate::table_memory::{self, Lease};
 
 /// Nodes of a case's first dive, beyond one for every few arcs.
@@ -123,7 +123,7 @@ impl<'a> OpenCase<'a> {
         };
         self.lower_bound = self.lower_bound.raised_to(root);
         // Where the tables for ties are at hand, one dive can settle those too.
-        let settles_ties = matches!(goal.aim, Aim::Least(objective) if objective != Objective::Energy);
+        let settles_ties = matches!(goal.aim, Aim::Least(_)) && goal.time_measure() != TimeMeasure::None;
         let focus = goal.focus;
         goal.focus.breaks_ties |= settles_ties;
         let ending = dive(case, &graph, &tables, self.lower_bound, goal, &self.effort(&graph, budget));
