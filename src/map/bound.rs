@@ -7,7 +7,7 @@ use super::model::factors::divisors;
 use super::model::nest::{End, Flow, Nest, PortId};
 use super::model::plain::may_need_fallback;
 use super::model::shape::Shape;
-use super::model::spatial::listed_unrollings;
+use super::model::spatial::{OpenAxes, listed_unrollings};
 use super::model::tile::{Dims, LinkId, Loop, Tile};
 use super::model::unrolling::Unrolling;
 use super::model::variant::{Memories, Variant, greatest_sizes, skip_choices, skippable};
@@ -78,7 +78,9 @@ pub(crate) fn of_searched_unrollings(problem: &Problem) -> Point {
     let mut energy = layer.macs() as f64 * hardware.mac_energy;
     let mut port_bits = Vec::new();
     let serves_all = |memory: usize| hardware.axes.iter().all(|axis| hardware.memories[memory].serves(axis));
-    for (operand, &kept_as) in problem.memory_operands.iter().enumerate() {
+    // Beside requested axes that do not divide the layer, the rounding of tiles can go either way.
+    let is_whole = OpenAxes::of(problem).is_none_or(|axes| axes.fixed.divides(&Tile::of_layer(layer)));
+    for (operand, &kept_as) in problem.memory_operands.iter().enumerate().filter(|_| is_whole) {
         let chain = hardware.chain(kept_as).map(|(index, _)| index).collect_vec();
         let Some((&top, lower)) = chain.split_last().filter(|&(&top, _)| serves_all(top)) else { continue };
         // Where the top memory feeds an unrolled window itself, the model rounds its fan down.

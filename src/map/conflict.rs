@@ -8,7 +8,7 @@ use super::model::plain::smallest_tiling;
 use super::model::spatial::{OpenAxes, listed_unrollings};
 use super::model::tile::{LinkId, MOST_LINKS, Tile};
 use super::model::variant::skippable;
-use super::problem::Problem;
+use super::problem::{Pad, Problem};
 use crate::workload::Layer;
 
 /// If axes are open, the unrolling that leaves them idle, which needs least of every memory; then
@@ -38,9 +38,11 @@ fn overfull_memory(nest: &Nest) -> Option<String> {
     let mut least_bits = [0.0; MOST_LINKS];
     for (level, site) in nest.sites.iter().enumerate() {
         let may_skip = skippable(problem, site.operand).collect_vec();
-        let may_reduce = site.operand == Layer::OUTPUT && nest.reduces_outside(&Tile::EMPTY);
+        let reduces = site.operand == Layer::OUTPUT && nest.reduces_outside(&Tile::EMPTY);
+        // Padding can turn a loop of size 1 into a reduction.
+        let may_reduce = reduces || problem.pad == Pad::Any;
         // Another unrolling may do all of the reduction below this level.
-        let must_reduce = may_reduce && site.depth == 0 && !has_open_axes;
+        let must_reduce = reduces && site.depth == 0 && !has_open_axes;
         let tiles = [&nest.temporal, if site.is_top { &nest.temporal } else { &Tile::EMPTY }];
         let bits = iproduct!(tiles, [may_reduce, must_reduce])
             .map(|(tile, later)| nest.stored_bits(level, tile, later));
@@ -50,14 +52,6 @@ fn overfull_memory(nest: &Nest) -> Option<String> {
         } else if is_replicated(site) && (has_open_axes || !may_skip.is_empty()) {
             // Each instance holds less when more is unrolled across them.
             narrowest
-        } else if has_open_axes {
-            // An unrolled or padded reduction can change the width of the outputs either way.
-            let elements = |tile| nest.shapes[site.operand].footprint(&site.exact.upper, tile);
-            bits.fold(f64::INFINITY, f64::min).min(if may_reduce {
-                elements(tiles[1]) * narrowest
-            } else {
-                f64::INFINITY
-            })
         } else {
             bits.fold(f64::INFINITY, f64::min)
         };

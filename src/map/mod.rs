@@ -142,6 +142,11 @@ impl Solver for Problem {
         Ok(())
     }
 
+    fn apply_formulas(run: &Run<Self>) -> Result<(), Error> {
+        start::apply_formulas(run);
+        Ok(())
+    }
+
     fn switches() -> Vec<&'static str> {
         switches::ALL.into()
     }

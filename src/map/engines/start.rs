@@ -32,6 +32,15 @@ pub(crate) fn prepare(run: &Run<Problem>) {
     }
 }
 
+/// [`prepare`], and the conflict that an infinite bound shows. A run leaves that one to its engine,
+/// so that enumeration can test the formula.
+pub(crate) fn apply_formulas(run: &Run<Problem>) {
+    prepare(run);
+    if bound::of_space(run.problem()).time.is_infinite() {
+        run.prove_infeasible(conflict::explain(run.problem()), Evidence::Formula);
+    }
+}
+
 /// Offers a plain tiling, so that a run without time still has a plan.
 pub(crate) fn offer(run: &Run<Problem>) {
     let problem = run.problem();
