@@ -24,7 +24,18 @@ def savings(bench: Bench, objective: str) -> None:
             status = run.result["status"] if gap(run.result) == 0 else f"gap {gap(run.result):.2%}"
             row += [f"{1 - run.result['objective'] / unfused:.1%}", status, run.cpu_seconds, run.peak_mib]
         rows.append(row)
-    header = ["machine", "network", "`tensors` saves", "status", "CPU s", "MiB", "`tiles` saves", "status", "CPU s", "MiB"]
+    header = [
+        "machine",
+        "network",
+        "`tensors` saves",
+        "status",
+        "CPU s",
+        "MiB",
+        "`tiles` saves",
+        "status",
+        "CPU s",
+        "MiB",
+    ]
     print_table(f"`--fuse` for the least {objective}, in the model, with given unrollings", header, rows)
 
 

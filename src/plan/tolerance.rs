@@ -16,7 +16,8 @@ pub(super) const CHOICE_GAP: f64 = 1e-7;
 /// ourselves only relaxes the model.
 pub(super) const LEAST_CYCLES: f64 = 1e-6;
 
-/// How far HiGHS may leave a column from a whole number. The experiment in `docs/design/plan.md` chose it.
+/// How far HiGHS may leave a column from a whole number. The experiment in `docs/design/plan.md` found
+/// no false bound with it.
 pub(super) const HIGHS_INTEGRALITY: f64 = 1e-7;
 
 /// `map` proves a front's level to within less than this share, for its own ties and rounding. A front
