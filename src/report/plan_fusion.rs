@@ -82,39 +82,41 @@ fn group_table(outcome: &Outcome) -> Table {
     table
 }
 
-/// A kept tensor, from the step that writes it.
+/// A kept tensor, with its first and its last step on chip.
 struct Stay<'a> {
     kept: &'a Kept,
     name: &'a str,
     bytes: u64,
     from: usize,
+    to: usize,
 }
 
 fn stays(outcome: &Outcome) -> Vec<Stay<'_>> {
     let graph = &outcome.problem.graph;
-    let mut written_at = vec![0; graph.tensors.len()];
+    let (mut written_at, mut step_of) = (vec![0; graph.tensors.len()], vec![0; graph.operators.len()]);
     for (step, &position) in outcome.plan.order.iter().enumerate() {
         graph.operators[position].outputs.iter().for_each(|output| written_at[output.0] = step);
+        step_of[position] = step;
+    }
+    // The bands of a group take turns, so what it reads or writes is there for all its steps.
+    let mut spans = (0..step_of.len()).map(|step| (step, step)).collect_vec();
+    for group in &outcome.plan.groups {
+        if let Some((first, last)) = group.operators.iter().map(|&it| step_of[it]).minmax().into_option() {
+            spans[first..=last].fill((first, last));
+        }
     }
     let stay = |kept| {
-        let &Kept { tensor, .. } = kept;
+        let &Kept { tensor, until, .. } = kept;
         let (name, bytes) = (&graph.tensors[tensor].name, graph.tensors[tensor].bytes().unwrap_or(0));
-        Stay { kept, name, bytes, from: written_at[tensor] }
+        Stay { kept, name, bytes, from: spans[written_at[tensor]].0, to: spans[until].1 }
     };
     outcome.plan.kept.iter().map(stay).collect()
 }
 
 fn kept_table(stays: &[Stay]) -> Table {
     let mut table = Table::new(["tensor", "bytes", "offset", "from step", "to step", "copied out"]);
-    for &Stay { kept, name, bytes, from } in stays {
-        table.row(cells![
-            name,
-            bytes,
-            kept.offset,
-            from,
-            kept.until,
-            if kept.spilled { "yes" } else { "no" }
-        ]);
+    for &Stay { kept, name, bytes, from, to } in stays {
+        table.row(cells![name, bytes, kept.offset, from, to, if kept.spilled { "yes" } else { "no" }]);
     }
     table
 }
@@ -124,12 +126,11 @@ fn picture(stays: &[Stay], memory: &str, steps: usize) -> Picture {
     let (across, up) =
         (Axis::whole("step", 0.0..steps as f64), Axis::whole("bytes", 0.0..peak as f64 * 1.06));
     let mut chart = Chart::new(format_args!("Whole tensors in {memory}"), across, up);
-    for &Stay { kept, name, bytes, from } in
+    for &Stay { kept, name, bytes, from, to } in
         stays.iter().k_largest_by_key(MOST_DRAWN_TENSORS, |stay| stay.bytes)
     {
         let tip = format!("{name}: {} bytes at {}", figure::count(bytes), figure::count(kept.offset));
-        let (time, place) =
-            (from as f64..kept.until as f64 + 1.0, kept.offset as f64..(kept.offset + bytes) as f64);
+        let (time, place) = (from as f64..to as f64 + 1.0, kept.offset as f64..(kept.offset + bytes) as f64);
         chart.block(time, place, colour(usize::from(kept.spilled)), name, &tip);
     }
     chart.key("only on chip", colour(0));
