@@ -45,7 +45,9 @@ def kernels(bench: Bench) -> None:
         cycles = [result["metrics"]["input_cycles"], *greedy_cycles(result), result["objective"], result["lower_bound"]]
         rows.append([path.stem, len(result["plan"]["order"]), *cycles, result["status"], run.cpu_seconds])
     header = ["loop", "instructions", "input", "priority with linear-weighted", "best greedy", "auto", "bound"]
-    print_table("schedule: compiled kernels, in model cycles, on one thread for 1 s", [*header, "status", "CPU s"], rows)
+    print_table(
+        "schedule: compiled kernels, in model cycles, on one thread for 1 s", [*header, "status", "CPU s"], rows
+    )
 
 
 def large_file(kernel: str, least_instructions: int, least_lines: int) -> str:

@@ -22,7 +22,9 @@ NO_RESULT = re.compile(
     r"S_(CMP|BITCMP|C?BRANCH|WAITCNT|NOP|BARRIER|ENDPGM|SET|SLEEP|SENDMSG|STORE|DCACHE|ICACHE)|V_CMPX?_\w+_e32|V_NOP"
     r"|\w+_STORE_|\w+_LDS_|BUFFER_(INV|WB)|(?!\w+_RTN)(\w+_ATOMIC_|DS_(?!READ|B?PERMUTE|SWIZZLE|APPEND|CONSUME))"
 )
-TWO_RESULTS = re.compile(r"V_((ADD|SUB|SUBREV)_CO_U32_e64|(ADDC|SUBB|SUBBREV)_U32_e64|MAD_[IU]64|DIV_SCALE|SWAP|PERMLANE)")
+TWO_RESULTS = re.compile(
+    r"V_((ADD|SUB|SUBREV)_CO_U32_e64|(ADDC|SUBB|SUBBREV)_U32_e64|MAD_[IU]64|DIV_SCALE|SWAP|PERMLANE)"
+)
 # The registers that an instruction may read or write without naming them, by a pattern of its name.
 IMPLICIT = [
     (r"V_|DS_|T?BUFFER_|GLOBAL_|FLAT_|SCRATCH_|S_CBRANCH_EXEC|S_\w+(SAVE|WR)EXEC", "implicit $exec"),
@@ -153,5 +155,5 @@ def gaps(lines: Sequence[str]) -> list[tuple[str, int, tuple[int, int]]]:
 def first_addition(given: Sequence[str], found: Sequence[str]) -> str:
     for index, (old, new) in enumerate(zip(gaps(given), gaps(found), strict=False)):
         if new[0] != old[0] or new[1] > old[1] or any(a < b for a, b in zip(new[2], old[2], strict=True)):
-            return f"before instruction {index + 1}, {old[0]}: {new[1]} slots and counts {new[2]}, for {old[1]} and {old[2]}"
+            return f"before instruction {index + 1}: the slots and counts of {new}, for those of {old}"
     return ""

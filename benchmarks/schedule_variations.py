@@ -222,8 +222,13 @@ class Trial:
             (self.folder / "after.s").write_text(text)
             self.tally.deletions += 1
             self.tally.needed += bool(addition)
-            if (self.tileplan("check", "after.s").returncode == 1) != bool(addition):
-                self.tally.faults.append(f"{name}: the validator and LLVM differ on a deletion: {addition or 'harmless'}")
+            checked = self.tileplan("check", "after.s")
+            # LLVM 22 counts `global_load_lds` on `lgkm`, which the hardware does not, and so misses such waits.
+            may_be_missed = "global_load_lds" in text and "lgkmcnt" in checked.stdout
+            if checked.returncode != bool(addition) and (addition or not may_be_missed):
+                self.tally.faults.append(
+                    f"{name}: after a deletion LLVM adds {addition or 'nothing'}; {checked.stdout}"
+                )
 
     def judge(self, inputs: dict[str, str], chip: str, has_xnack: bool, damaged: int) -> None:
         """`damaged` is how many of the outputs lose their waits and nops."""
@@ -250,7 +255,9 @@ def main() -> int:
         targets = [(chip, has_xnack) for has_xnack in (True, False) for chip in CHIPS]
         for start, (chip, has_xnack) in enumerate(targets):
             llc = ["llc-22", "-O3", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={chip}", *features(has_xnack)]
-            inputs = {f"seed {seed}": run(llc, kernel(seed, chip)) for seed in range(start, arguments.count, len(targets))}
+            inputs = {
+                f"seed {seed}": run(llc, kernel(seed, chip)) for seed in range(start, arguments.count, len(targets))
+            }
             trial.judge(inputs, chip, has_xnack, arguments.damaged)
     print(json.dumps(vars(tally), indent=1))
     return int(bool(tally.faults))

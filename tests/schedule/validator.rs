@@ -89,7 +89,10 @@ fn every_wait_of_a_compiled_loop_is_needed() {
 #[test]
 fn faults_are_found_on_every_path() {
     let multiply = "v_mfma_f32_16x16x16_f16 a[0:3], v[0:1], v[2:3], a[0:3]";
+    let into_lds =
+        "ds_read_b32 v1, v0\nglobal_load_lds_dword v[8:9], off\ns_waitcnt lgkmcnt(1)\nv_mov_b32 v2, v1";
     let rows = [
+        (kernel("", into_lds, ""), "lgkmcnt(0)"),
         (kernel("", "v_mov_b32 v2, v1\nds_read_b32 v1, v0", ""), "lgkmcnt(0)"),
         (kernel("global_load_dword v1, v[2:3], off", "v_mov_b32 v4, v1", ""), "vmcnt(0)"),
         (kernel("", &format!("v_accvgpr_read_b32 v9, a0\n{multiply}"), ""), "needs 7 slots"),

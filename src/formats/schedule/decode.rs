@@ -137,7 +137,7 @@ fn has_packed_result(base: &str, operands: &Operands) -> bool {
         let sources = operands.values.len().saturating_sub(1);
         (sources..4).any(selects)
             || (is_made("fp8") || is_made("bf8")) && base.contains("sr_") && selects(2)
-            || is_made("fp4") && (base != "v_cvt_scalef32_pk_fp4_f32" || operands.has("op_sel"))
+            || is_made("fp4") && (base.contains("sr_") || selects(2))
     }
 }
 

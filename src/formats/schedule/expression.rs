@@ -59,7 +59,7 @@ pub(super) fn split_group(text: &str) -> Option<(&str, &str)> {
 
 /// Reads the longest expression at the start of the text.
 pub(super) fn read<'a>(text: &'a str, symbols: &Symbols) -> Option<Expression<'a>> {
-    let mut parser = Parser { symbols, names: Vec::new(), rest: text };
+    let mut parser = Parser { symbols, names: Vec::new(), rest: text, has_ended: false };
     let value = parser.binary(1, 0)?;
     Some(Expression { value, names: parser.names, rest: parser.rest })
 }
@@ -74,6 +74,8 @@ struct Parser<'a, 's> {
     symbols: &'s Symbols,
     names: Vec<&'a str>,
     rest: &'a str,
+    /// Whether an operator had nothing after it. No outer level then tries it again.
+    has_ended: bool,
 }
 
 impl Parser<'_, '_> {
@@ -81,7 +83,7 @@ impl Parser<'_, '_> {
         let mut left = self.primary(depth)?;
         loop {
             let (before, text) = (self.rest, self.rest.trim_start());
-            let found = OPERATORS.iter().find(|(operator, _)| text.starts_with(operator));
+            let found = OPERATORS.iter().find(|(operator, _)| !self.has_ended && text.starts_with(operator));
             let Some(&(operator, precedence)) =
                 found.filter(|(_, precedence)| *precedence >= least_precedence)
             else {
@@ -90,7 +92,7 @@ impl Parser<'_, '_> {
             self.rest = &text[operator.len()..];
             // A bar may close an absolute value instead.
             let Some(right) = self.binary(precedence + 1, depth + 1) else {
-                self.rest = before;
+                (self.rest, self.has_ended) = (before, true);
                 return Some(left);
             };
             left = left.zip(right).and_then(|(left, right)| apply(operator, left, right));
