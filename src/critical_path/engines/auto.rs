@@ -31,9 +31,11 @@ pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     let opening = |nodes: u64| run.with_budget(run.budget().part(OPENING_SHARE).with_work_cap(nodes));
     halving.advance(run, OPENING_MOVES_PER_BLOCK[0]);
     search::raise_bounds(&opening(OPENING_NODES), &mut open);
-    let has_gained =
-        relaxation::raise_bounds(&run.with_budget(run.budget().part(RELAXATION_SHARE)), &mut open);
-    if !has_gained || run.problem().graph()?.lead_count() <= MOST_SUPERNODES_TO_PROVE {
+    let findings = relaxation::raise_bounds(&run.with_budget(run.budget().part(RELAXATION_SHARE)), &mut open);
+    for (scenario, owners) in findings.layouts {
+        halving.admit(scenario, owners);
+    }
+    if !findings.has_gained || run.problem().graph()?.lead_count() <= MOST_SUPERNODES_TO_PROVE {
         halving.advance(run, OPENING_MOVES_PER_BLOCK[1]);
         search::raise_bounds(&opening(SECOND_OPENING_NODES), &mut open);
     }

@@ -169,7 +169,11 @@ fn solve_layout(run: &Run<Problem>) -> Result<(), Error> {
     // HiGHS may also close its tree and withhold the solution, if that is a hair outside its tolerance.
     let is_closed = answer.is_some_and(|answer| answer.verdict == Verdict::Solved);
     if (!is_trusted || is_closed) && run.should_go_on() {
-        run.note("the model's times are too far apart for HiGHS's bound to count, so the native search gives the bound");
+        run.note(if is_trusted {
+            "HiGHS gave no layout that meets its bound, so the native search looked for one"
+        } else {
+            "the model's times are too far apart for HiGHS's bound, so the native search gives one"
+        });
         search::raise_bounds(run, &mut open);
     }
     Ok(())

@@ -8,7 +8,7 @@ use super::labelling::Labelling;
 use super::weights::{Part, StageTerms, Term};
 use crate::critical_path::bound::StageBounds;
 use crate::critical_path::model::index::{BlockId, Supernode};
-use crate::critical_path::scenario::{MessageCost, Scenario};
+use crate::critical_path::scenario::{MessageCost, Owners, Scenario};
 use crate::critical_path::tolerance::RUNNING_TOTAL_DRIFT;
 
 /// The table entries of the process rows, and of the process columns.
@@ -124,7 +124,7 @@ impl<'a> Dual<'a> {
 
     /// What a round counts as.
     pub(super) fn work(&self) -> u64 {
-        (self.scenario.graph.blocks().len() / 4 + (self.rows.size + self.cols.size) / ENTRIES_PER_NODE + 1)
+        (self.scenario.graph.blocks().len() / 2 + (self.rows.size + self.cols.size) / ENTRIES_PER_NODE + 1)
             as u64
     }
 
@@ -145,6 +145,12 @@ impl<'a> Dual<'a> {
     pub(super) fn mean_bound_ns(&mut self) -> f64 {
         self.choose_weights(true);
         self.solve()
+    }
+
+    /// The process rows that the last round chose, in one process column.
+    pub(super) fn layout(&self) -> Owners {
+        let rows = self.rows.chosen_labels(self.scenario.usable_grid().rows);
+        self.scenario.owners_by(|node| rows[self.scenario.graph.index_of(node) as usize], |_| 0)
     }
 
     /// No sum in a round is larger than this, so it says how much may be lost to rounding.

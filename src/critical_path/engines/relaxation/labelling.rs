@@ -264,6 +264,37 @@ impl<'a> Labelling<'a> {
         &self.partitions.lists[rows + 1][self.chosen[column as usize][1] as usize]
     }
 
+    /// Names for the chosen classes, of `count` in all, by column. A subtree that starts a class gets the
+    /// emptiest name that is free.
+    pub(super) fn chosen_labels(&self, count: u32) -> Vec<u32> {
+        let mut sizes = vec![1; self.columns.len()];
+        for (index, column) in self.columns.iter().enumerate() {
+            if let Some(&parent) = column.rows.last() {
+                sizes[parent as usize] += sizes[index];
+            }
+        }
+        let (mut labels, mut loads) = (vec![0; self.columns.len()], vec![0_u32; count as usize]);
+        for (index, Column { rows, .. }) in self.columns.iter().enumerate().rev() {
+            let partition = self.chosen(index as u32);
+            let mate = (0..rows.len()).find(|row| partition.remote >> row & 1 == 0);
+            let label = match mate {
+                _ if partition.is_anchored => 0,
+                Some(row) => labels[rows[row] as usize],
+                None => {
+                    let free =
+                        (1..count).filter(|&label| rows.iter().all(|&row| labels[row as usize] != label));
+                    free.min_by_key(|&label| loads[label as usize]).unwrap_or(0)
+                }
+            };
+            if let Some(&parent) = rows.last() {
+                loads[labels[parent as usize] as usize] -= sizes[index];
+            }
+            loads[label as usize] += sizes[index];
+            labels[index] = label;
+        }
+        labels
+    }
+
     /// Whether the ends of one of a column's edges got different labels.
     pub(super) fn is_cut(&self, column: u32, edge: u32) -> bool {
         self.chosen(column).remote >> (edge as usize - self.columns[column as usize].first_edge) & 1 == 1

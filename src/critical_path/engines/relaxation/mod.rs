@@ -14,7 +14,7 @@ use super::switches;
 use crate::budget::Budget;
 use crate::critical_path::model::choices::Layout;
 use crate::critical_path::problem::Problem;
-use crate::critical_path::scenario::Scenario;
+use crate::critical_path::scenario::{Owners, Scenario};
 use crate::critical_path::tolerance::RELAXATION_ROUNDING;
 use crate::driver::evidence::Evidence;
 use crate::driver::run::Run;
@@ -26,11 +26,21 @@ const MOST_BATCHES: u32 = 200;
 const PATIENCE: usize = 3;
 const LEAST_PROGRESS: f64 = 0.003;
 
-/// Raises the scenarios' bounds, the weakest first. Says whether the least of them rose.
-pub(super) fn raise_bounds(run: &Run<Problem>, open: &mut OpenScenarios) -> bool {
+/// What the relaxation found.
+#[derive(Default)]
+pub(super) struct Findings<'a> {
+    /// Whether the least of the bounds rose.
+    pub(super) has_gained: bool,
+    /// For each scenario, the fastest of the rounds' layouts. They owe nothing to the seed.
+    pub(super) layouts: Vec<(Scenario<'a>, Owners)>,
+}
+
+/// Raises the scenarios' bounds, the weakest first.
+pub(super) fn raise_bounds<'a>(run: &Run<Problem>, open: &mut OpenScenarios<'a>) -> Findings<'a> {
     if run.problem().layout != Layout::Grid || !run.budget().is_on(switches::RELAXATION) {
-        return false;
+        return Findings::default();
     }
+    let mut layouts = Vec::new();
     let before_ns = open.least_bound_ns();
     open.candidates.sort_by(|a, b| a.bound_ns.total_cmp(&b.bound_ns));
     // Only the least bound counts, so no scenario need pass one that is finished.
@@ -40,25 +50,34 @@ pub(super) fn raise_bounds(run: &Run<Problem>, open: &mut OpenScenarios) -> bool
             break;
         }
         let budget = run.budget().part(1.0 / (count - position) as f64);
-        let bound_ns = bound_ns(candidate.scenario, enough_ns, &budget);
+        let Some((bound_ns, owners)) = relax(candidate.scenario, enough_ns, &budget) else {
+            continue;
+        };
+        run.offer(candidate.scenario.plan(&owners));
+        layouts.push((candidate.scenario, owners));
         if bound_ns > candidate.bound_ns {
             (candidate.bound_ns, candidate.evidence) = (bound_ns, Evidence::Search);
         }
         enough_ns = enough_ns.min(candidate.bound_ns);
     }
     open.prune(run);
-    open.least_bound_ns() > before_ns
+    Findings { has_gained: open.least_bound_ns() > before_ns, layouts }
 }
 
-fn bound_ns(scenario: Scenario, enough_ns: f64, budget: &Budget) -> f64 {
-    let Some(mut dual) = Dual::new(scenario) else {
-        return 0.0;
-    };
+/// The greatest bound of the rounds, and their fastest layout. `None` if the factor is too large.
+fn relax(scenario: Scenario, enough_ns: f64, budget: &Budget) -> Option<(f64, Owners)> {
+    let mut dual = Dual::new(scenario)?;
+    let mut fastest = (f64::INFINITY, vec![0; scenario.graph.blocks().len()]);
     let (mut best_ns, mut history) = (f64::NEG_INFINITY, Vec::new());
     for _ in 0..MOST_BATCHES {
         for _ in 0..ROUNDS_PER_BATCH {
             if budget.spend(dual.work()) {
                 best_ns = best_ns.max(dual.round());
+                let owners = dual.layout();
+                let total_ns = scenario.price_ns(&owners);
+                if total_ns < fastest.0 {
+                    fastest = (total_ns, owners);
+                }
             }
         }
         best_ns = best_ns.max(dual.mean_bound_ns());
@@ -72,5 +91,5 @@ fn bound_ns(scenario: Scenario, enough_ns: f64, budget: &Budget) -> f64 {
             break;
         }
     }
-    best_ns - RELAXATION_ROUNDING * dual.scale_ns()
+    Some((best_ns - RELAXATION_ROUNDING * dual.scale_ns(), fastest.1))
 }

@@ -23,7 +23,7 @@ use crate::Error;
 use crate::budget::Budget;
 use crate::critical_path::model::choices::Layout;
 use crate::critical_path::problem::Problem;
-use crate::critical_path::scenario::Owners;
+use crate::critical_path::scenario::{Owners, Scenario};
 use crate::critical_path::tolerance::LEAST_GAIN;
 use crate::driver::run::Run;
 
@@ -61,6 +61,13 @@ struct Contender<'a> {
     is_free: bool,
 }
 
+impl<'a> Contender<'a> {
+    fn new(setting: Arc<Setting<'a>>, owners: Owners) -> Self {
+        let (best_ns, start) = (setting.scenario.price_ns(&owners), Arc::new(owners));
+        Self { setting, best: start.clone(), start, best_ns, failures: 0, is_stuck: false, is_free: false }
+    }
+}
+
 pub(super) fn run(run: &Run<Problem>) -> Result<(), Error> {
     if run.problem().layout == Layout::Cyclic {
         return cyclic::enumerate(run);
@@ -90,19 +97,7 @@ impl<'a> SuccessiveHalving<'a> {
         let by_promise = open.candidates.iter().sorted_by(|a, b| a.bound_ns.total_cmp(&b.bound_ns));
         for scenario in by_promise.map(|candidate| candidate.scenario).take_while(|_| !clock.is_spent()) {
             let setting = Arc::new(Setting::new(scenario));
-            let contender = |owners: Owners| {
-                let (best_ns, start, setting) =
-                    (scenario.price_ns(&owners), Arc::new(owners), setting.clone());
-                Contender {
-                    setting,
-                    best: start.clone(),
-                    start,
-                    best_ns,
-                    failures: 0,
-                    is_stuck: false,
-                    is_free: false,
-                }
-            };
+            let contender = |owners: Owners| Contender::new(setting.clone(), owners);
             contenders.extend([scenario.cyclic_owners(), vec![0; blocks]].map(contender));
             let deals = run.budget().is_on(switches::SUBTREE_STARTS);
             let dealt =
@@ -116,6 +111,12 @@ impl<'a> SuccessiveHalving<'a> {
             Self { tree, contenders, blocks, moves_per_block, last_time: Duration::ZERO, coolings: 0 };
         halving.offer_best(run);
         Ok(halving)
+    }
+
+    /// Lets one more start into the next round.
+    pub(super) fn admit(&mut self, scenario: Scenario<'a>, owners: Owners) {
+        self.contenders.push(Contender::new(Arc::new(Setting::new(scenario)), owners));
+        keep_best(&mut self.contenders, MOST_CONTENDERS);
     }
 
     fn offer_best(&self, run: &Run<Problem>) {
