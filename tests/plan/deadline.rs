@@ -183,3 +183,16 @@ fn the_fastest_plan_says_what_a_little_slack_saves() {
     assert!(!frugal["notes"].to_string().contains("--slack"));
     check(&frugal).exits(0);
 }
+
+#[test]
+fn a_deadline_that_does_not_bind_is_settled_by_the_least_energy() {
+    let scratch = Scratch::new();
+    let file = scratch.write("net.yaml", matmuls(&[("up", [576, 1, 1536]), ("down", [1536, 1, 576])]));
+    let flags = ["plan", &file, "--hardware", "npu", "--slack", "5", "--time-limit", "600"];
+    let [with, without] =
+        [&[][..], &["--without", "least-energy"]].map(|more| solved(&[&flags[..], more].concat()));
+    assert_eq!((&with["status"], &without["status"]), (&json!("optimal"), &json!("optimal")));
+    let [energy, same] = [&with, &without].map(|result| result["objective"].as_f64().unwrap());
+    assert_relative_eq!(energy, same, max_relative = 1e-6);
+    assert!(with["work"].as_u64() < without["work"].as_u64());
+}
