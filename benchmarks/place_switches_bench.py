@@ -19,7 +19,7 @@ from place_peers import Row, read_rows
 RULES = ["stacking", "backjumping", "nogoods", "symmetry", "failure-weights", "restarts"]
 STRATEGIES = ["probe", "descent", "blocks", "reweigh", "windows"]
 LARGE_STRATEGIES = ["probe", "blocks", "reweigh", "repack", "repair", "insertion"]
-POOL_PARTS = ["prices", "cut-shrinking", "local-search", "annealing"]
+POOL_PARTS = ["prices", "local-search", "annealing"]
 
 # The arguments of each run of a set of inputs.
 Runs = list[list[object]]

@@ -11,9 +11,6 @@ use crate::place::model::choices::Choices;
 use crate::place::model::instance::{Instance, Packing};
 use crate::place::problem::Plan;
 
-/// For each try at dropping a buffer from a set that does not fit.
-const SHRINKING_WORK: u64 = 2000;
-
 pub(super) enum Fit {
     Fits(Plan),
     /// These buffers alone do not fit in the pool.
@@ -115,25 +112,6 @@ impl<'a> Packer<'a> {
             }
         }
         Err(failure((0..component.len()).filter(|&item| component.is_live(item, hardest)).collect(), false))
-    }
-
-    /// Drops buffers from a set that does not fit, the smallest first, while that is still proved.
-    pub(super) fn shrink(&self, pool: usize, mut core: Vec<usize>, budget: &Budget) -> Vec<usize> {
-        let buffers = &self.choices.problem.buffers;
-        let mut scratch = vec![0; buffers.len()];
-        let mut by_size = core.clone();
-        by_size.sort_by_key(|&buffer| buffers[buffer].size);
-        for dropped in by_size.into_iter().take_while(|_| !budget.is_spent()) {
-            let rest: Vec<usize> = core.iter().copied().filter(|&buffer| buffer != dropped).collect();
-            if rest.len() < core.len()
-                && let Err(failure) =
-                    self.pack(pool, &rest, &mut scratch, false, &budget.with_work_cap(SHRINKING_WORK))
-                && failure.is_proved
-            {
-                core = failure.buffers;
-            }
-        }
-        core
     }
 }
 

@@ -3,7 +3,7 @@
 use super::assigner::{Assigner, Method};
 use super::local::LocalSearch;
 use super::packer::{Fit, Packer};
-use super::switches::{ANNEALING, CUT_SHRINKING, LOCAL_SEARCH};
+use super::switches::{ANNEALING, LOCAL_SEARCH};
 use super::{anneal, enumerate, greedy};
 use crate::Error;
 use crate::driver::run::Run;
@@ -118,10 +118,7 @@ fn alternate(run: &Run<Problem>, choices: &Choices, mut assigner: Assigner) -> R
                 run.offer(plan);
                 assigner.candidate = None;
             }
-            Some(Fit::Refuted { pool, mut buffers }) => {
-                if budget.is_on(CUT_SHRINKING) {
-                    buffers = packer.shrink(pool, buffers, &budget);
-                }
+            Some(Fit::Refuted { pool, buffers }) => {
                 assigner.add_cut(pool, &buffers);
                 is_cut = true;
             }
