@@ -1,6 +1,6 @@
 """Measures `tileplan explore`: the shipped space, a sweep for two networks, and memory against the number of chips.
 
-The sweep needs exports/smollm2-23.onnx in the data folder, which network_exports.py makes. It has 48 chips, and
+The sweep needs exports/smollm2-23.onnx in the data folder, which network_exports.py makes. It has 8 chips, and
 1,000 with --full.
 """
 
@@ -64,9 +64,9 @@ def two_networks(bench: Bench, folder: Path) -> None:
         return
     step = {"input": str(decoder), "dim": {"sequence_length": 1, "past_sequence_length": 2047}}
     vary: dict[str, object] = {
-        "array": ["16x16", "32x32", "64x64"],
-        "buffer.size": {"from": "512KiB", "to": "4MiB", "times": 2},
-        "dram.bandwidth": {"from": 64, "to": 512, "times": 2},
+        "array": ["32x32", "64x64"],
+        "buffer.size": ["1MiB", "4MiB"],
+        "dram.bandwidth": [64, 256],
     }
     if bench.full:
         vary = {
@@ -86,7 +86,7 @@ def memory(bench: Bench, folder: Path) -> None:
     layer = {"id": 0, "operator_type": "Gemm", "equation": "O[k]+=I[c]*W[c][k]", "loop_dims": ["C", "K"]}
     layer |= {"loop_sizes": [8, 8], "operand_precision": {"W": 8, "I": 8, "O": 16, "O_final": 8}}
     rows = []
-    for count in (100, 1000, 10_000):
+    for count in (100, 1000, 10_000) if bench.full else (100, 1000):
         vary: dict[str, object] = {"buffer.size": {"from": "1KiB", "to": f"{count}KiB", "step": "1KiB"}}
         rows.append(
             summary("one small layer", *explore(bench, folder, write_space(folder, [{"input": [layer]}], vary)))

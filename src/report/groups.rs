@@ -13,6 +13,8 @@ const MOST_ROWS_IN_A_TERMINAL: usize = 20;
 const MOST_ROWS_IN_HTML: usize = 40;
 /// Of the words that differ at one place of a name, and of the patterns in one name.
 const MOST_ALTERNATIVES: usize = 3;
+/// A few numbers tell one stage of a network from the next; more stand for all its blocks.
+const MOST_IN_A_RANGE: usize = 8;
 
 /// Layers with the same loop nest, or all that a short table leaves out.
 pub(super) struct Group<'a> {
@@ -151,8 +153,12 @@ fn pattern(names: &[&str]) -> String {
     let merged = |(length, alike): (usize, Vec<Vec<&str>>)| -> String {
         let place = |at: usize| match &alike.iter().map(|words| words[at]).unique().collect_vec()[..] {
             [only] => only.to_string(),
-            several if several.iter().all(|word| word.starts_with(|c: char| c.is_ascii_digit())) => {
-                "*".into()
+            several
+                if several.len() > MOST_ALTERNATIVES
+                    && several.iter().all(|word| word.parse::<u64>().is_ok()) =>
+            {
+                let (first, last) = (several[0], several[several.len() - 1]);
+                if several.len() > MOST_IN_A_RANGE { "*".into() } else { format!("{{{first}…{last}}}") }
             }
             several => format!("{{{}}}", listed(several.iter().map(|word| word.to_string()).collect(), ",")),
         };
@@ -168,8 +174,9 @@ mod tests {
     #[test]
     fn a_group_is_named_after_its_modules() {
         let names = ["layers.0.attn.q_proj", "layers.0.attn.o_proj", "layers.11.attn.q_proj"];
-        assert_eq!(pattern(&names), "layers.*.attn.{q,o}_proj");
-        assert_eq!(pattern(&["res2a_1", "res2b_2", "head"]), "res2{a,b}_*, head");
+        assert_eq!(pattern(&names), "layers.{0,11}.attn.{q,o}_proj");
+        assert_eq!(pattern(&["b8", "b9", "b10", "b11"]), "b{8…11}");
+        assert_eq!(pattern(&["res2a_1", "res2b_2", "head"]), "res2{a,b}_{1,2}, head");
         assert_eq!([pattern(&["畳み/é 1"]), pattern(&[""])], ["畳み/é 1", ""]);
     }
 }
