@@ -30,10 +30,6 @@ impl Cell {
         Self::number(picojoules, figure::energy(picojoules))
     }
 
-    pub(crate) fn bytes(bytes: f64) -> Self {
-        Self::number(bytes, figure::bytes(bytes))
-    }
-
     pub(crate) fn seconds(seconds: f64) -> Self {
         Self::number(seconds, figure::seconds(seconds))
     }
