@@ -96,12 +96,16 @@ def whole_solve(bench: Bench) -> None:
         matrix = Path(scratch, "mesh.mtx")
         for side in (316, 1000):
             points = range(1, side * side + 1)
-            lines = [f"{at} {at - 1}\n" for at in points if at % side != 1] + [f"{at} {at - side}\n" for at in points[side:]]
+            lines = [f"{at} {at - 1}\n" for at in points if at % side != 1] + [
+                f"{at} {at - side}\n" for at in points[side:]
+            ]
             banner = f"%%MatrixMarket matrix coordinate pattern symmetric\n{len(points)} {len(points)} {len(lines)}\n"
             matrix.write_text(banner + "".join(lines))
             flags = ["--ordering", "amd", "--solve", "both", "--grid", "16x16", "--time-limit", 600]
             run = bench.run("critical-path", matrix, *flags)
-            rows.append([len(points), run.result["metrics"]["dag_nodes"], run.wall_seconds, run.cpu_seconds, run.peak_mib])
+            rows.append(
+                [len(points), run.result["metrics"]["dag_nodes"], run.wall_seconds, run.cpu_seconds, run.peak_mib]
+            )
     print_table(
         "critical-path: a 2-D mesh ordered, factored and priced in both solves (16x16, all transports, JSON output)",
         ["points", "blocks in both solves", "seconds", "CPU seconds", "peak MiB"],
