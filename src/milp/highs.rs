@@ -213,7 +213,10 @@ impl Job {
         };
         Raw {
             verdict,
-            values: has_solution.then(|| solved.get_solution().columns().to_vec()),
+            // HiGHS may disown its best solution for missing a row by a hair; the checker can still take it.
+            values: has_solution
+                .then(|| solved.get_solution().columns().to_vec())
+                .or_else(|| self.so_far().values.take()),
             bound: bound.filter(|bound| bound.is_finite()),
             nodes,
         }
