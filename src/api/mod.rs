@@ -18,9 +18,11 @@
 //! ```
 
 mod check;
+mod check_request;
 pub(crate) mod command;
 mod compare;
 mod critical_path;
+mod files;
 mod format;
 mod hardware;
 mod map;
@@ -40,8 +42,10 @@ pub(crate) mod text;
 mod workload;
 
 pub use check::{Verdict, check};
+pub use check_request::{CheckRequest, CheckResponse};
 pub use compare::Comparison;
 pub use critical_path::{CriticalPathRequest, GridShape, Ordering};
+pub use files::{check_destinations, read_text, read_workload, read_yaml, write_file};
 pub use format::Format;
 pub use hardware::HardwareSettings;
 pub use map::MapRequest;

@@ -42,13 +42,18 @@ pub struct ExploreRequest {
 }
 
 impl ExploreRequest {
+    /// As [`Request::settings`](crate::api::Request::settings).
+    pub fn settings() -> Vec<Setting> {
+        Setting::all_of(Self::json_schema)
+    }
+
     /// As [`Request::from_keywords`](crate::api::Request::from_keywords).
     ///
     /// # Errors
     /// With the keyword at fault, and for an unknown one the nearest.
     pub fn from_keywords(keywords: Map<String, Value>) -> Result<(Self, Options), Error> {
         let mut options = Options::default();
-        let fields = sort_keywords(&Setting::all_of(Self::json_schema), keywords, &mut options)?;
+        let fields = sort_keywords(&Self::settings(), keywords, &mut options)?;
         Ok((document::typed(fields.into())?, options))
     }
 }

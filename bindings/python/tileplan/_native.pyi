@@ -1,0 +1,63 @@
+import os
+from collections.abc import Callable, Sequence
+from typing import TypeAlias, final
+
+_Path: TypeAlias = str | os.PathLike[str]
+_Ended: TypeAlias = tuple[Output | None, BaseException | None]
+
+__all__ = [
+    "Output",
+    "__version__",
+    "check",
+    "explore",
+    "format_of",
+    "list_blocks",
+    "model",
+    "models",
+    "read_hardware",
+    "read_layers",
+    "read_text",
+    "read_yaml",
+    "run",
+    "run_command_line",
+    "run_verifier",
+    "settings",
+    "write_file",
+]
+__version__: str
+
+@final
+class Output:
+    def json(self) -> str: ...
+    def text(self) -> str: ...
+    def render_all(self) -> dict[str, bytes | None]: ...
+    def save(self, path: _Path, format: str | None) -> bool: ...
+
+def run(
+    planner: str,
+    keywords: str,
+    compares: bool,
+    files: Sequence[tuple[_Path, str | None]],
+    model: _Path | None,
+    progress: Callable[[str], None] | None,
+) -> _Ended: ...
+def explore(
+    keywords: str,
+    files: Sequence[tuple[_Path, str | None]],
+    records: _Path | None,
+    hardware_folder: _Path | None,
+    progress: Callable[[str], None] | None,
+) -> _Ended: ...
+def check(request: str) -> tuple[str, str]: ...
+def list_blocks(keywords: str) -> str: ...
+def settings(command: str) -> str: ...
+def models() -> str: ...
+def model(name: str) -> str: ...
+def read_hardware(input: str, edits: Sequence[tuple[str, str]]) -> str: ...
+def read_layers(keywords: str) -> str: ...
+def read_yaml(input: str) -> str: ...
+def read_text(path: _Path) -> str: ...
+def write_file(path: _Path, contents: bytes) -> None: ...
+def format_of(path: _Path, formats: Sequence[str]) -> str: ...
+def run_command_line(arguments: Sequence[str]) -> int: ...
+def run_verifier(arguments: Sequence[str]) -> int: ...

@@ -1,0 +1,1 @@
+"""The names of ZigZag's search engine that scripts use."""
