@@ -135,7 +135,8 @@ fn describe_limits(record: &Record) -> String {
 
 fn all_disagreements(records: &[Record]) -> Vec<String> {
     let mut faults = Vec::new();
-    for ((planner, case, _), runs) in grouped(records, |record| record.id.problem()) {
+    // The defaults of a case, and so its problem, may differ between versions.
+    for (((planner, case, _), _), runs) in grouped(records, |record| (record.id.problem(), &record.version)) {
         let mut by_layer = BTreeMap::<usize, Vec<(&Claim, Engine)>>::new();
         for run in &runs {
             for (index, layer) in run.layers.iter().enumerate() {

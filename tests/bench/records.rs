@@ -226,6 +226,13 @@ fn each_kind_of_disagreement_exits_1() {
 }
 
 #[test]
+fn records_of_two_versions_are_not_held_against_each_other() {
+    let later = json!({"objective": 99, "lower_bound": 99, "version": "0.2.0"});
+    let records = [record("a", "milp", json!({})), record("a", "exhaustive", later)];
+    assert!(merge(&Scratch::new(), &records, &[]).exits(0).stdout.contains("0.1.0, 0.2.0"));
+}
+
+#[test]
 fn the_table_and_the_plot_keep_users_text_as_text() {
     let scratch = Scratch::new();
     let records = [
