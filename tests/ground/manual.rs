@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::common::{Scratch, binary, repository};
+use crate::common::{Scratch, binary, repository, skip};
 
 fn pages() -> Vec<PathBuf> {
     let root = glob::Pattern::escape(&repository(""));
@@ -32,13 +32,18 @@ fn script(page: &str) -> Vec<&str> {
 fn every_command_of_the_manual_runs() {
     let program = PathBuf::from(binary().get_program());
     let path = format!("{}:{}", program.parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let has_verifier = program.with_file_name("tileplan-verify").is_file();
+    if !has_verifier {
+        skip("the commands of tileplan-verify, which only `cargo test --workspace` builds");
+    }
     let (mut commands, mut failures) = (0, Vec::new());
     for page in pages() {
         let (text, scratch) = (std::fs::read_to_string(&page).unwrap(), Scratch::new());
         for folder in ["benchmarks", "models", "tests"] {
             std::os::unix::fs::symlink(repository(folder), scratch.path(folder)).unwrap();
         }
-        let lines = script(&text);
+        let mut lines = script(&text);
+        lines.retain(|line| has_verifier || !line.contains("tileplan-verify"));
         commands += lines.len();
         let mut shell = Command::new("bash");
         shell.args(["-exc", &lines.join("\n")]).env("PATH", &path).current_dir(scratch.folder());
