@@ -171,6 +171,27 @@ def port_limits(bench: Bench, data: Path, folder: Path) -> None:
     print_table("Rooflines and port limits", ["engine", "reproduced and proved", "median s", "slowest s"], rows)
 
 
+def rules(bench: Bench) -> None:
+    shared = ["resnet18", "--hardware", ROOT / "benchmarks/inputs/shared3.yaml", "--mapping=systolic"]
+    searched = ["resnet18", "--hardware=systolic", "--layer=res4b_2", "--objective=energy", "--spatial=search"]
+    given = ["resnet18", "--hardware=scratchpad", "--layer=res4b_2"]
+    questions: dict[str, list[Any]] = {
+        "case-formulas": searched,
+        "mirror-images": searched,
+        "first-dive": given,
+        "arc-pruning": given,
+        "dominance": [*shared, "--objective=edp"],
+        "learned-lines": shared,
+        "certain-stall": shared,
+        "energy-relaxation": ["transformer-block", "--hardware=scratchpad", "--objective=energy", "--bypass=all"],
+    }
+    rows = []
+    for rule, question in questions.items():
+        runs = [bench.run("map", *question, "--threads=1", f"--without=slack-hint{off}") for off in ("", f",{rule}")]
+        rows.append([rule, *(run.result["work"] for run in runs), *(run.cpu_seconds for run in runs)])
+    print_table("Each rule left out", ["rule", "work", "without", "CPU s", "without"], rows)
+
+
 def other_networks(bench: Bench, data: Path) -> None:
     rows = []
     for network in ["mobilenetv2", "alexnet"]:
@@ -206,6 +227,7 @@ def main() -> None:
         shapes_on_architectures(bench, data, Path(name))
         buffered_timing(bench, data, Path(name))
         port_limits(bench, data, Path(name))
+    rules(bench)
     other_networks(bench, data)
     large_layers(bench, data)
 

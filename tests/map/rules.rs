@@ -1,10 +1,13 @@
 //! Each pruning rule saves work, and none changes an optimum.
 
+use serde_json::json;
 use tileplan::Status;
-use tileplan::map::{self, Hardware, Mapping, Objective, Problem, Spatial};
+use tileplan::map::{self, Bypass, Hardware, MapSettings, Mapping, Objective, Problem, Spatial};
 use tileplan::workload::Workload;
 
-use crate::{is_close, objective, options};
+use crate::common::repository;
+use crate::random::Instance;
+use crate::{gemm, is_close, objective, options, problem};
 
 /// One of the last convolutions of ResNet-18.
 fn convolution(hardware: &str, goal: Objective, spatial: Spatial) -> Problem {
@@ -36,4 +39,32 @@ fn the_rules_for_cases_save_work() {
     let given = || convolution("scratchpad", Objective::Latency, Spatial::Given);
     assert_saves("first-dive", given(), 5.0);
     assert_saves("arc-pruning", given(), 3.0);
+}
+
+/// A layer of ResNet-18 on three memories that all operands share.
+fn on_shared_memories(name: &str, goal: Objective) -> Problem {
+    let network = Workload::read("resnet18", &Default::default()).unwrap();
+    let layer = network.layers.iter().find(|layer| layer.name == name).unwrap();
+    let hardware = Hardware::read(repository("benchmarks/inputs/shared3.yaml")).unwrap();
+    let mut problem = Problem::new(layer, &hardware, &Mapping::read("systolic").unwrap()).unwrap();
+    problem.objective = goal;
+    problem
+}
+
+#[test]
+fn the_rules_for_paths_save_work() {
+    assert_saves("dominance", on_shared_memories("res3a_shortcut", Objective::Edp), 1.5);
+    assert_saves("learned-lines", on_shared_memories("max_pool", Objective::Latency), 1.5);
+    assert_saves("certain-stall", Instance::middling(12, 15).problem(), 2.0);
+}
+
+#[test]
+fn the_relaxation_saves_work_on_many_bypasses() {
+    let hardware = Hardware::read(repository("benchmarks/inputs/accelforge/arch.tileplan.yaml")).unwrap();
+    let mut layer = gemm([2048, 12288, 4096]);
+    layer["operand_precision"]["O_final"] = json!(16);
+    let mut problem = problem(&layer, &hardware, &json!({}));
+    MapSettings { bypass: Bypass::All, ..MapSettings::default() }.apply(&mut problem).unwrap();
+    (problem.objective, problem.spatial) = (Objective::Energy, Spatial::Mixed);
+    assert_saves("energy-relaxation", problem, 1.03);
 }
