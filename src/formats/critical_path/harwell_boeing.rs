@@ -86,7 +86,10 @@ fn read_numbers<'a>(
             fields = by_width.filter(|field| !field.is_empty()).collect();
         }
         for field in fields.into_iter().take((count - found) as usize) {
-            number::whole(field).and_then(&mut take).map_err(|error| error.in_field(what).at_line(number))?;
+            // Only digits, so that a list that is too short does not run on into the values.
+            let value =
+                field.parse().map_err(|_| Error::input(format_args!("`{field:.40}` is not a whole number")));
+            value.and_then(&mut take).map_err(|error| error.in_field(what).at_line(number))?;
             found += 1;
         }
     }
