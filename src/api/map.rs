@@ -279,27 +279,36 @@ impl MapJob {
         Ok(mapped.with_repeats(self.repeats(), Total::Sum))
     }
 
+    /// The plans that `--slack` counts from. They are the exact search's under every engine, so that
+    /// all engines get one problem.
+    fn fastest(&self, budget: &Budget) -> Result<Layers<Problem>, Error> {
+        self.solve(Engine::Search, &budget.with_time_cap(budget.time_left().mul_f64(FASTEST_SHARE)))
+    }
+
     fn solve_with_slack(
         &self,
         percent: f64,
         engine: Engine,
         budget: &Budget,
     ) -> Result<Layers<Problem>, Error> {
-        let fastest = self.solve(engine, &budget.with_time_cap(budget.time_left().mul_f64(FASTEST_SHARE)))?;
+        let mut fastest = self.fastest(budget)?;
         let totals = Totals::of_outcomes(&fastest.layers);
-        let (Some(totals), Some(frugal)) = (totals, slack::solve(&fastest, percent, engine, budget)?) else {
+        let is_proved = fastest.summary.status == Status::Optimal;
+        let frugal = if is_proved { slack::solve(&fastest, percent, engine, budget)? } else { None };
+        let (Some(totals), Some(frugal)) = (totals, frugal) else {
+            fastest.summary.engine = engine;
+            if fastest.summary.status == Status::Feasible {
+                let note = "the least latency was not proved within the limits, so --slack has nothing to count \
+                            from; these are the fastest plans found";
+                fastest.summary.notes.push(note.into());
+            }
             return Ok(fastest);
         };
         let mut frugal = frugal.with_repeats(self.repeats(), Total::Sum);
         frugal.summary.seconds += fastest.summary.seconds;
         frugal.summary.work += fastest.summary.work;
-        let least = if fastest.summary.status == Status::Optimal {
-            "least latency"
-        } else {
-            "least latency found, which is not proved"
-        };
         frugal.summary.notes.push(format!(
-            "each layer is within {percent}% of its {least}; the fastest plans take {} cycles and {} pJ",
+            "each layer is within {percent}% of its least latency; the fastest plans take {} cycles and {} pJ",
             figure::real(totals.latency),
             figure::real(totals.energy)
         ));
@@ -367,7 +376,12 @@ impl Job for MapJob {
     fn integer_model(&self, budget: &Budget) -> Result<milp::Model, Error> {
         let mut problems = self.problems.clone();
         if let Some(percent) = self.slack {
-            let fastest = self.solve(Engine::Search, &budget.part(FASTEST_SHARE))?;
+            let fastest = self.fastest(budget)?;
+            if fastest.summary.status != Status::Optimal {
+                return Err(Error::usage(
+                    "there is no integer model to write: the least latency is not proved",
+                ));
+            }
             problems = slack::problems(&fastest, percent).unwrap_or(problems);
         }
         map::repeated_network_model(&problems, &self.repeats(), budget)

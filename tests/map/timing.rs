@@ -134,6 +134,11 @@ fn slack_is_the_least_energy_near_the_least_latency() {
         assert_eq!(with(&["--slack", "20", "--engine", engine])["objective"], some["objective"]);
     }
     common::check_guards(&some, |result| result["layers"][0]["problem"]["max_latency"] = json!(99));
+    // Every engine counts from the proved least latency, and without that proof nothing is optimal.
+    let run = |more: &[&str]| common::solved(&[&["map"], &files[..], &["--slack", "20"], more].concat());
+    assert_eq!(run(&["--engine", "loma"])["layers"][0]["problem"]["max_latency"], 120.0);
+    let hurried = run(&["--work-limit", "2"]);
+    assert_eq!([&hurried["status"], &hurried["unit"]], ["feasible", "cycles"]);
     for wrong in [&["--slack", "-1"][..], &["--slack", "1", "--objective", "edp"]] {
         tileplan([&["map"], &files[..], wrong].concat()).is_refused(&["--slack"]);
     }
