@@ -7,6 +7,8 @@ mod check;
 mod goal;
 mod graph;
 mod incumbent;
+#[cfg(test)]
+mod lemmas;
 mod link;
 mod mapping;
 mod nest;
@@ -14,6 +16,8 @@ mod orders;
 mod placements;
 pub(crate) mod problem;
 mod prover;
+#[cfg(test)]
+mod random;
 mod shape;
 mod space;
 mod sums;

@@ -13,7 +13,7 @@ use crate::map::problem::{Hardware, Objective, Slot};
 pub(super) struct Figures {
     pub(super) energy: f64,
     pub(super) cycles: f64,
-    /// The sum of each one's energy times its cycles.
+    /// The sum of each run's energy times its cycles.
     product: f64,
 }
 
@@ -145,6 +145,6 @@ impl<'a> Chip<'a> {
             cycles = cycles.max(elements.div_ceil(unit.lanes.into()) as f64);
         }
         let repeats = graph.repeats(operator) as f64;
-        Ok(Figures::new(energy * repeats, cycles * repeats))
+        Ok(Figures { energy: energy * repeats, cycles: cycles * repeats, product: energy * cycles * repeats })
     }
 }

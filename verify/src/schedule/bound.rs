@@ -153,3 +153,26 @@ fn queue(mut jobs: Vec<Job>, capacity: usize, budget: &Budget) -> Checked<i64> {
     }
     Ok(bound)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Job, span};
+
+    #[test]
+    fn the_preemptive_schedule_finds_the_best_subset() {
+        for seed in 0..2000 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let jobs =
+                [(); 5].map(|()| Job { head: rng.i64(0..20), length: rng.i64(1..8), rest: rng.i64(-1..20) });
+            let of_subset = |set: usize| {
+                let subset = || (0..5).filter(|index| set >> index & 1 == 1).map(|index| jobs[index]);
+                Some(
+                    subset().map(|job| job.head).min()?
+                        + subset().map(|job| job.length).sum::<i64>()
+                        + subset().map(|job| job.rest).min()?,
+                )
+            };
+            assert_eq!(Some(span(jobs.into_iter())), (1..32).filter_map(of_subset).max(), "seed {seed}");
+        }
+    }
+}
