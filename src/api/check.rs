@@ -19,8 +19,8 @@ use crate::report::{figure, printable};
 use crate::sweep::result as sweep;
 use crate::{BoundBy, Error, Status, Summary, Violation};
 
-const SCOPE: &str =
-    "This check re-verifies the plan, its cost and any bound by formula, not a solver's proof.";
+const SCOPE: &str = "This check re-verifies the plan, its cost and any bound by formula, not a solver's proof. \
+    `tileplan-verify RESULT` proves a claimed bound again, without tileplan, or says why it cannot.";
 
 /// What [`check`] found. `Display` gives the text that the command prints.
 #[derive(Clone, Debug)]

@@ -37,6 +37,8 @@ pub enum Format {
     Orderings,
     /// The number of messages of each size, as CSV.
     Histogram,
+    /// The witnesses that `tileplan-verify` takes beside the result, as JSON.
+    Certificate,
 }
 
 crate::names::display_as_in_json!(Format);
@@ -55,7 +57,7 @@ impl Format {
             Self::Header => &["h"],
             Self::Assembly => &["s"],
             Self::Records => &["jsonl"],
-            Self::Mapping | Self::Orderings | Self::Histogram => &[],
+            Self::Mapping | Self::Orderings | Self::Histogram | Self::Certificate => &[],
         }
     }
 

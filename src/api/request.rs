@@ -147,6 +147,7 @@ impl Request {
 
     /// The formats in which its response can be written.
     pub fn formats(&self) -> Vec<Format> {
-        [vec![Format::Json, Format::Svg, Format::Html], self.command().own_formats()].concat()
+        [vec![Format::Json, Format::Svg, Format::Html, Format::Certificate], self.command().own_formats()]
+            .concat()
     }
 }

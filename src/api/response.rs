@@ -1,5 +1,7 @@
 //! A finished run, which renders itself.
 
+mod certificate;
+
 use std::fmt;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -71,6 +73,7 @@ impl Response {
             Format::Json => Some(self.to_json() + "\n"),
             Format::Html => Some(self.report.page(Medium::Html).to_html()),
             Format::Svg => self.report.picture().map(|picture| format!("{picture}\n")),
+            Format::Certificate => Some(certificate::certificate(self.summary(), || self.to_json())?),
             own if self.formats.contains(&own) => return self.report.file(own),
             other => return Err(Error::usage(format_args!("this result cannot be written as {other}"))),
         };

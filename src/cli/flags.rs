@@ -60,4 +60,7 @@ pub(crate) struct OutputFlags {
     /// Write the integer model as .lp or .mps
     #[arg(long, value_name = "FILE")]
     pub(crate) write_model: Option<PathBuf>,
+    /// Write the witnesses with which tileplan-verify proves the result again
+    #[arg(long, value_name = "FILE")]
+    pub(crate) certificate: Option<PathBuf>,
 }

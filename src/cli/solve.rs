@@ -16,6 +16,7 @@ pub(super) fn run(planner: PlannerCommand, options: &Options, flags: &OutputFlag
     let (request, side_files) = planner.into_request();
     let mut files: Vec<_> = side_files.into_iter().map(|file| (file.format, file.path)).collect();
     files.extend(by_extension(&flags.output, &request.formats())?);
+    files.extend(flags.certificate.clone().map(|path| (Format::Certificate, path)));
     check_files(&request, &files, flags)?;
 
     let spinner = Spinner::new(options.engine);
@@ -51,11 +52,9 @@ pub(super) fn compare(
     flags: &OutputFlags,
 ) -> Result<bool, Error> {
     let (request, side_files) = planner.into_request();
-    if let Some(file) = side_files.first() {
-        return Err(Error::usage(format_args!(
-            "compare does not take --{}; run the planner itself",
-            file.flag
-        )));
+    let certificate = flags.certificate.as_ref().map(|_| "certificate");
+    if let Some(flag) = side_files.first().map(|file| file.flag).or(certificate) {
+        return Err(Error::usage(format_args!("compare does not take --{flag}; run the planner itself")));
     }
     let files = by_extension(&flags.output, &Comparison::FORMATS)?;
     check_files(&request, &files, flags)?;

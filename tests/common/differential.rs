@@ -4,11 +4,16 @@ use std::ops::Range;
 use std::time::Duration;
 
 use rand::RngExt;
+use serde_json::{Value, json};
 use tileplan::api::{self, Input};
 use tileplan::{Cost, Engine, Error, Options, Outcome, Planner, Status, Summary};
+use tileplan_verify::{Limits, Verdict};
 
 /// Enough to finish a small problem. A limit in work keeps a failure repeatable.
 const FULL_WORK: u64 = 20_000;
+
+/// Some milliseconds, in which the verifier settles nearly every small problem.
+const VERIFIER_WORK: u64 = 1_000_000;
 
 /// The seeds to try: `0..slice`, or the `START..END` of `TILEPLAN_SEEDS`.
 pub fn seeds(slice: u64) -> Range<u64> {
@@ -48,11 +53,36 @@ pub fn falsehood(claim: &Summary, optimum: Option<Cost>) -> Option<String> {
     high_bound.or(low_plan.map(|cost| format!("a plan of {cost} is below enumeration's {optimum}")))
 }
 
-/// Asserts that a result passes `check` as a file would.
+/// A result without its plan, and with a bound that the plan refutes by a hair. `None` for a network's result.
+pub fn with_bound_above_its_plan(result: &Value) -> Option<Value> {
+    let cost = result["objective"].as_f64().filter(|_| result.get("layers").is_none())?;
+    let mut forged = result.clone();
+    (forged["status"], forged["lower_bound"]) = (json!("unknown"), json!(cost * (1.0 + 1e-8) + 1e-30));
+    (forged["objective"], forged["plan"], forged["metrics"]) = (Value::Null, Value::Null, Value::Null);
+    Some(forged)
+}
+
+/// Asserts that the verifier finds nothing false in a result, and that it does not certify a false bound.
+#[track_caller]
+fn passes_verifier(result: &Value, context: &str) {
+    let verify = |result: &Value| {
+        let limits = Limits { time: Duration::MAX, work: VERIFIER_WORK };
+        tileplan_verify::verify(&result.to_string(), None, limits)
+            .unwrap_or_else(|error| panic!("{context}: {error}"))
+    };
+    let finding = verify(result);
+    assert_ne!(finding.verdict, Verdict::Rejected, "{context}: {finding}");
+    if let Some(forged) = with_bound_above_its_plan(result).filter(|_| result["status"] == "optimal") {
+        assert_ne!(verify(&forged).verdict, Verdict::Certified, "{context}: a false bound is certified");
+    }
+}
+
+/// Asserts that a result passes `check` and the verifier, as a file would.
 #[track_caller]
 pub fn passes_check(result: &impl serde::Serialize, context: &str) {
     let verdict = api::check(&Input::bytes("result.json", serde_json::to_vec(result).unwrap())).unwrap();
     assert!(verdict.is_valid(), "{context}: {verdict}");
+    passes_verifier(&serde_json::to_value(result).unwrap(), context);
 }
 
 /// Runs every engine twice, once cut short, and asserts that none claims what enumeration refutes and
