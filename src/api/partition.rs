@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::command::{Command, Job, Json, Report};
 use super::stored;
 use super::text::serde_as_text;
-use super::workload::{OnnxSettings, select_layers};
+use super::workload::{OnnxSettings, WorkloadSettings, select_layers};
 use crate::budget::Budget;
 
 use crate::driver::planner::Solver;
@@ -157,7 +157,8 @@ impl PartitionRequest {
                 notes: Vec::new(),
             });
         };
-        let mut workload = self.reading.load(path)?;
+        let mut workload =
+            WorkloadSettings { onnx: self.reading.clone(), ..Default::default() }.load(path)?;
         let weight_elements = Weights::elements_of(&workload, &self.layer);
         select_layers(&mut workload, &self.layer, path)?;
         let (layers, others): (Vec<_>, Vec<_>) = workload
@@ -174,6 +175,8 @@ impl PartitionRequest {
             return Err(Error::input("there is no convolution or matmul to split").in_file(path));
         }
         let mut notes = workload.notes.clone();
+        // The types come from --dtype and --partials here.
+        notes.retain(|note| !note.contains("--precision"));
         notes.extend(workload.uncosted_note());
         if !others.is_empty() {
             let kinds = others.iter().map(|named| &named.layer.operator_type).sorted().dedup_with_count();

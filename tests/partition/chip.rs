@@ -55,3 +55,16 @@ fn a_network_says_how_many_chips_its_weights_need() {
     let one = solved(&["partition", &network, "--target", "mk2", "--layer", "fc2"]);
     assert_eq!((&one["weights"]["bytes"], &one["weights"]["fit"]), (&json!(1 << 29), &json!(true)));
 }
+
+#[test]
+fn an_onnx_layer_has_its_weights_and_is_not_called_uncosted() {
+    let Some(model) = crate::common::shared("map/workload/resnet18.onnx") else { return };
+    let whole = solved(&["partition", &model, "--target", "mk2"]);
+    assert!(!whole["notes"].to_string().contains("Conv"), "{}", whole["notes"]);
+    let first = whole["layers"][0]["name"].as_str().unwrap();
+    let bytes = solved(&["partition", &model, "--target", "mk2", "--layer", first])["weights"]["bytes"]
+        .as_u64()
+        .unwrap();
+    // 64 filters of 3x7x7, and perhaps their biases.
+    assert!((2 * 64 * 147..=2 * 64 * 148).contains(&bytes), "{bytes}");
+}
