@@ -15,6 +15,8 @@ struct State<P: Planner> {
     /// The greatest bound of each method, so that a faulty one can be dropped alone.
     bounds: Vec<(Cost, BoundBy)>,
     conflict: Option<(String, BoundBy)>,
+    /// See [`Run::withhold_optimality`].
+    is_stand_in: bool,
     details: P::Details,
     notes: Vec<String>,
 }
@@ -72,6 +74,7 @@ impl<P: Planner> Default for Findings<P> {
             best: None,
             bounds: Vec::new(),
             conflict: None,
+            is_stand_in: false,
             details: P::Details::default(),
             notes: Vec::new(),
         }))
@@ -80,7 +83,10 @@ impl<P: Planner> Default for Findings<P> {
 
 impl<P: Planner> Findings<P> {
     pub(super) fn into_outcome(self, problem: P, engine: Engine, unit: String) -> Outcome<P> {
-        let state = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut state = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if let Some(objective) = state.objective().filter(|_| state.is_stand_in) {
+            state.bounds.retain(|(bound, _)| !bound.matches(objective));
+        }
         let (status, objective) = (state.status(), state.objective());
         // Rounding may leave a real bound a hair above the objective that it proves.
         let capped = |bound| objective.filter(|&least| least <= bound).unwrap_or(bound);
@@ -230,6 +236,12 @@ impl<'a, P: Planner> Run<'a, P> {
         let mut state = self.state();
         state.conflict.get_or_insert_with(|| (reason.to_string(), evidence.bound_by()));
         self.changed(&mut state);
+    }
+
+    /// For a problem that only stands in for the user's, which may allow fewer plans. Its best plan may
+    /// not be one of those, so a bound that would make it optimal is left out of the outcome.
+    pub(crate) fn withhold_optimality(&self) {
+        self.state().is_stand_in = true;
     }
 
     pub(crate) fn is_infeasible(&self) -> bool {

@@ -67,7 +67,6 @@ pub(crate) fn solve_within(problem: &Problem, engine: Engine, budget: &Budget) -
 
 /// Lower bounds on the least latency and on the least energy, without a search. They are infinite if a
 /// formula shows that there is no plan.
-#[allow(dead_code, reason = "for sweeps over hardware")]
 pub(crate) fn quick_bounds(problem: &Problem, budget: &Budget) -> Result<Point, Error> {
     let network = problem.network()?;
     network.validate()?;

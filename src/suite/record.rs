@@ -1,5 +1,6 @@
 //! One run of a suite, as a line of a record file holds it.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use indexmap::IndexMap;
@@ -128,6 +129,10 @@ pub(crate) struct Record {
     /// Whether the whole result passed `tileplan check`.
     pub(crate) checked: bool,
     pub(crate) error: Option<String>,
+    /// Whether there is a plan, but one for which its command would exit with 1, as for a network that
+    /// does not fit its memory.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) does_not_fit: bool,
     /// Of tileplan.
     pub(crate) version: String,
     /// Where there are several.
@@ -144,7 +149,12 @@ pub(crate) fn one_for_each_run(records: &[Record]) -> Vec<&Record> {
             *kept = record;
         }
     }
-    by_run.into_values().collect()
+    // Mending an input that could not be read changes its hash, but the run is the same.
+    let without_hash = |record: &Record| RunId { input_hash: String::new(), ..record.id.clone() };
+    let made: HashSet<_> = records.iter().filter(|record| record.has_result()).map(without_hash).collect();
+    let is_mended =
+        |record: &Record| record.claim.status == Ending::Error && made.contains(&without_hash(record));
+    by_run.into_values().filter(|record| !is_mended(record)).collect()
 }
 
 impl Entry for Record {
@@ -168,6 +178,7 @@ impl Record {
             work: 0,
             stopped_by: None,
             checked: false,
+            does_not_fit: false,
             error: Some(error.to_string()),
             version: env!("CARGO_PKG_VERSION").into(),
             layers: Vec::new(),

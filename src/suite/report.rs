@@ -37,6 +37,9 @@ pub(crate) fn page(
         Some(format!("{} {}: {}", record.id.planner, record.id.case, record.error.as_ref()?))
     });
     list_faults(&mut page, "Failed", &failures.unique().collect_vec(), most_faults);
+    let too_large = records.iter().filter(|record| record.does_not_fit);
+    let too_large = too_large.map(|record| format!("{} {}", record.id.planner, record.id.case));
+    list_faults(&mut page, "The plan does not fit", &too_large.unique().collect_vec(), most_faults);
     list_faults(&mut page, "The engines disagree", &tally.disagreements, most_faults);
     if tally.rejected > 0 {
         page.text(format_args!("The checker rejected {}.", figure::counted(tally.rejected, "result")));

@@ -60,7 +60,10 @@ impl PlannedRun {
     fn solve(&self) -> Result<Record, Error> {
         let response = api::run(&self.case.request, &self.case.options)?;
         Ok(match response.check() {
-            Ok(()) => Record::checked(self.id.clone(), response.summary(), &response.layers()),
+            Ok(()) => Record {
+                does_not_fit: response.summary().objective.is_some() && !response.is_success(),
+                ..Record::checked(self.id.clone(), response.summary(), &response.layers())
+            },
             Err(violation) => Record::failed(self.id.clone(), Ending::Rejected, violation),
         })
     }

@@ -44,6 +44,8 @@ pub(crate) struct Tally {
     pub(crate) failed: usize,
     /// Results that failed the check.
     pub(crate) rejected: usize,
+    /// Plans that do not fit their memory.
+    pub(crate) not_fitting: usize,
     pub(crate) agree: bool,
     pub(crate) disagreements: Vec<String>,
     pub(crate) engines: Vec<EngineTally>,
@@ -59,15 +61,16 @@ impl Tally {
             runs: records.len(),
             failed: records.iter().filter(|record| !record.has_result()).count(),
             rejected: records.iter().filter(|record| record.claim.status == Ending::Rejected).count(),
+            not_fitting: records.iter().filter(|record| record.does_not_fit).count(),
             agree: disagreements.is_empty(),
             disagreements,
             engines: by_engine(&records),
         }
     }
 
-    /// Whether every run has a checked result, and the engines agree.
+    /// Whether every run has a checked result, every plan fits, and the engines agree.
     pub(crate) fn is_success(&self) -> bool {
-        self.agree && self.failed == 0
+        self.agree && self.failed == 0 && self.not_fitting == 0
     }
 }
 

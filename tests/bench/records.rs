@@ -128,6 +128,23 @@ fn a_failed_run_fails_the_suite_and_is_tried_again() {
 }
 
 #[test]
+fn a_mended_input_leaves_no_failure_behind() {
+    let (scratch, suite) = (Scratch::new(), "planner = 'place'\ninput = 'late.csv'");
+    bench(&scratch, suite, &[]).exits(1);
+    scratch.write("late.csv", "id,lower,upper,size\na,0,1,8\n");
+    bench(&scratch, suite, &[]).exits(0);
+    tileplan(["bench", "--merge", &scratch.path("runs.jsonl")]).exits(0);
+}
+
+#[test]
+fn a_network_that_does_not_fit_fails_its_suite() {
+    let scratch = Scratch::new();
+    let suite = "planner = 'plan'\ninput = 'transformer-block'\nmapping = 'systolic'\nset = 'dram.size=5MiB'";
+    assert!(bench(&scratch, suite, &["--work-limit", "1000"]).exits(1).stdout.contains("does not fit"));
+    assert_eq!(recorded(&scratch)[0]["does_not_fit"], true);
+}
+
+#[test]
 fn a_suite_resumes_from_records_of_format_1() {
     let scratch = Scratch::new();
     scratch.write("runs.jsonl", include_str!("../data/bench/smoke-format-1.jsonl"));

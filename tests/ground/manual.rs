@@ -39,9 +39,8 @@ fn every_command_of_the_manual_runs() {
     let (mut commands, mut failures) = (0, Vec::new());
     for page in pages() {
         let (text, scratch) = (std::fs::read_to_string(&page).unwrap(), Scratch::new());
-        for folder in ["benchmarks", "models", "tests"] {
-            std::os::unix::fs::symlink(repository(folder), scratch.path(folder)).unwrap();
-        }
+        let folders = ["benchmarks", "models", "tests"].map(repository);
+        assert!(Command::new("cp").arg("-R").args(folders).arg(scratch.folder()).status().unwrap().success());
         let mut lines = script(&text);
         lines.retain(|line| has_verifier || !line.contains("tileplan-verify"));
         commands += lines.len();

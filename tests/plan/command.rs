@@ -60,7 +60,7 @@ fn branches_are_reordered_and_their_tensors_placed() {
     };
     let order =
         result["plan"]["order"].as_array().unwrap().iter().map(|it| name(it).as_str().unwrap()).join(" ");
-    assert_eq!(order, "a_op b_op d_op r_op c_op y_op");
+    assert_eq!(order, "a b d r c y");
     assert_eq!(
         buffers(&result["arena"]),
         ["x 0..2 8", "a 0..4 32", "r 3..5 32", "b 1..3 16", "c 4..6 4", "d 2..6 4", "y 5..6 4"]

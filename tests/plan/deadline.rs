@@ -196,3 +196,16 @@ fn a_deadline_that_does_not_bind_is_settled_by_the_least_energy() {
     assert_relative_eq!(energy, same, max_relative = 1e-6);
     assert!(with["work"].as_u64() < without["work"].as_u64());
 }
+
+#[test]
+fn a_slack_from_an_unproved_latency_is_never_optimal() {
+    let unproved = (0..14).filter(|power| {
+        let flags =
+            ["plan", "transformer-block", "--hardware", "npu", "--slack", "1000", "--time-limit", "600"];
+        let result = solved(&[&flags[..], &["--work-limit", &(1 << power).to_string()]].concat());
+        let is_unproved = result["notes"].to_string().contains("not proved to be the least latency");
+        assert!(!is_unproved || result["status"] == "feasible", "{}", result["status"]);
+        is_unproved
+    });
+    assert!(unproved.count() > 0);
+}

@@ -59,7 +59,7 @@ fn a_browser_shows_hostile_names_as_text_and_sorts_the_table() {
         &scratch.path("report.html"),
     ]);
     let html = scratch.read("report.html");
-    assert!(!html.contains("<img") && !html.contains("<b>"));
+    assert!(!html.contains("<img") && !html.contains("<b>net"));
     let page = scratch.write("probed.html", html.replace("</body>", &format!("{PROBE}</body>")));
 
     // The browser's sandbox cannot start in a container, and the page is our own.

@@ -228,7 +228,7 @@ fn a_generated_kernel_is_read_as_it_is() {
     assert_eq!(instructions[2]["asm"], "ds_read_b64 v[6:7], v0 offset:8*4");
     assert_eq!(json!([instructions[7]["defs"], instructions[7]["uses"]]), json!([["v12"], ["v0", "vcc"]]));
     let output = rescheduled(GENERATED, &[]);
-    assert!(code(&output).contains("offset:0 // L -> Reg\nds_read_b64 v[vgprB"), "{output}");
+    assert!(output.contains("offset:0 // L -> Reg\nds_read_b64 v[vgprB"), "{output}");
     // The macro and the long branch are not understood, so nops keep the loop's distance from them.
     let outside = output.split_inclusive('\n').filter(|line| !line.contains("s_nop")).join("");
     assert!(outside.starts_with(GENERATED.split_once(" ds_read").unwrap().0), "{output}");

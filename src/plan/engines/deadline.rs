@@ -95,6 +95,7 @@ pub(super) fn solve(
     let Some(deadline) = deadline else { return missed(run, &fastest, &path, placed, budget) };
     if let Some(least) = least_latency.filter(|&least| network.slack.is_some() && !is_proved(&fastest, least))
     {
+        run.withhold_optimality();
         run.note(format_args!(
             "the slack counts from {least} cycles, which is not proved to be the least latency"
         ));

@@ -144,6 +144,8 @@ impl Builder<'_> {
     /// A step that only ties tensors together.
     pub(super) fn tie(&mut self, kind: &str, label: &str, inputs: Vec<SlotId>, outputs: Vec<SlotId>) {
         let site = Site { name: format!("{}/{label}", self.site.name), ..self.site.clone() };
+        // Named after its part, so that a count of uncosted operators does not seem to hold the products.
+        let kind = &format!("{kind} {label}");
         self.program.steps.push(Step { effect: Some(Effect::TIE), ..Step::new(site, kind, inputs, outputs) });
     }
 
