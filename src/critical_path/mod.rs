@@ -30,7 +30,6 @@ mod engines;
 mod model;
 mod problem;
 mod scenario;
-mod tolerance;
 
 pub use model::block::Block;
 pub(crate) use model::block::{GREATEST_SIZE, MOST_BLOCKS, too_many_blocks};

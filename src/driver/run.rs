@@ -66,7 +66,7 @@ impl<P: Planner> State<P> {
 }
 
 /// All that is known of one problem so far.
-pub(crate) struct Findings<P: Planner>(Mutex<State<P>>);
+pub(super) struct Findings<P: Planner>(Mutex<State<P>>);
 
 impl<P: Planner> Default for Findings<P> {
     fn default() -> Self {
@@ -128,7 +128,7 @@ pub(crate) struct Run<'a, P: Planner> {
 }
 
 impl<'a, P: Planner> Run<'a, P> {
-    pub(crate) fn new(problem: &'a P, findings: &'a Findings<P>, budget: &Budget) -> Self {
+    pub(super) fn new(problem: &'a P, findings: &'a Findings<P>, budget: &Budget) -> Self {
         Self {
             problem,
             findings,

@@ -12,7 +12,7 @@ use super::model::tile::{Dims, LinkId, Loop, Tile};
 use super::model::unrolling::Unrolling;
 use super::model::variant::{Memories, Variant, greatest_sizes, skip_choices, skippable};
 use super::problem::{MOST_MACS, Objective, Problem, Spatial, Timing};
-use super::tolerance;
+use crate::tolerance::map as tolerance;
 use crate::workload::{DimId, Layer, Relevance};
 use crate::{Bandwidth, Cost};
 

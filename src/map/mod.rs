@@ -32,7 +32,6 @@ pub(crate) mod problem;
 mod request;
 mod settings;
 pub(crate) mod slack;
-mod tolerance;
 
 pub(crate) use engines::evaluate::evaluate;
 pub(crate) use engines::front::{Front, FrontPoint, FrontQuery};

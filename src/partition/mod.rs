@@ -23,7 +23,6 @@ mod engines;
 mod model;
 mod network;
 mod problem;
-mod tolerance;
 mod variants;
 
 pub use model::convolution::{Convolution, FieldDimension};

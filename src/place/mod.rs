@@ -31,7 +31,6 @@ pub(crate) mod origins;
 mod problem;
 pub(crate) mod runtime;
 pub(crate) mod share;
-mod tolerance;
 mod triples;
 pub(crate) mod validate;
 

@@ -6,12 +6,12 @@ use super::model::fusion::Fusion;
 use super::model::schedule::Schedule;
 use super::model::traffic::meets;
 use super::problem::Network;
-use super::tolerance;
 use crate::budget::Budget;
 use crate::driver::evidence::Evidence;
 use crate::driver::planner::{EngineFn, assess};
 use crate::driver::run::Run;
 use crate::map::{self, Objective};
+use crate::tolerance::plan as tolerance;
 use crate::{Cost, Engine, Error, Summary};
 
 /// What `formulas`, which raises those of `map`, says of one layer.

@@ -29,7 +29,6 @@ mod notes;
 mod outcome;
 mod problem;
 pub(crate) mod stored;
-mod tolerance;
 
 pub use metrics::{Limit, MemoryFit, Metrics, OperatorCosts};
 pub use outcome::{Details, Outcome, Point};

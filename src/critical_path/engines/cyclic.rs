@@ -5,9 +5,9 @@ use crate::critical_path::model::metrics::CyclicTime;
 use crate::critical_path::model::price::NS_PER_S;
 use crate::critical_path::problem::Problem;
 use crate::critical_path::scenario::Scenario;
-use crate::critical_path::tolerance::LEAST_GAIN;
 use crate::driver::evidence::Evidence;
 use crate::driver::run::Run;
+use crate::tolerance::critical_path::LEAST_GAIN;
 
 pub(super) struct Priced<'a> {
     pub(super) scenario: Scenario<'a>,

@@ -6,9 +6,9 @@ use crate::critical_path::bound::StageBounds;
 use crate::critical_path::model::price::NS_PER_S;
 use crate::critical_path::problem::Problem;
 use crate::critical_path::scenario::{Scenario, scenarios};
-use crate::critical_path::tolerance::LEAST_GAIN;
 use crate::driver::evidence::Evidence;
 use crate::driver::run::Run;
+use crate::tolerance::critical_path::LEAST_GAIN;
 
 pub(super) struct Candidate<'a> {
     pub(super) scenario: Scenario<'a>,

@@ -68,12 +68,15 @@ pub(crate) fn list(
     Ok(())
 }
 
+/// A file's name and its lines.
+type NamedListing = (String, Arc<Listing>);
+
 /// Reads files for the validator, each with its name. A line of a main block that is not understood is
 /// an error, since a verdict without it would be worth little.
 pub(crate) fn listings(
     inputs: &[Input],
     machine: Option<Machine>,
-) -> Result<(Machine, Vec<(String, Arc<Listing>)>), Error> {
+) -> Result<(Machine, Vec<NamedListing>), Error> {
     let Opened { machine, files, mismatch, .. } = open_assembly(inputs, machine)?;
     mismatch.map_or(Ok(()), Err)?;
     let read = |source| {

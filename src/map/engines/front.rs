@@ -16,7 +16,7 @@ use crate::budget::Budget;
 use crate::map::bound::{self, Point};
 use crate::map::model::tile::Tile;
 use crate::map::problem::{Objective, Plan, Problem};
-use crate::map::tolerance::LAGRANGIAN;
+use crate::tolerance::map::LAGRANGIAN;
 
 /// More steps follow the line more closely. No proof depends on their number.
 const STEPS: u32 = 256;

@@ -5,7 +5,7 @@ use crate::map::bound::Point;
 use crate::map::model::nest::Nest;
 use crate::map::model::tiling::Evaluation;
 use crate::map::problem::{Objective, Plan, Problem};
-use crate::map::tolerance::TIE;
+use crate::tolerance::map::TIE;
 
 /// What "time" means to a search.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

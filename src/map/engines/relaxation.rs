@@ -16,7 +16,7 @@ use crate::map::model::tile::{LinkId, Tile};
 use crate::map::model::unrolling::Unrolling;
 use crate::map::model::variant::Memories;
 use crate::map::problem::Problem;
-use crate::map::tolerance;
+use crate::tolerance::map as tolerance;
 use crate::workload::Layer;
 
 /// Tiles times states, or times links. Past it there is no relaxation, which would take over 16 MiB.

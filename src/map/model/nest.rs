@@ -11,7 +11,7 @@ use super::variant::Variant;
 use crate::Bandwidth;
 use crate::map::hardware::{Direction, Memory, MemoryOperand, Port};
 use crate::map::problem::{Problem, Revision, Timing};
-use crate::map::tolerance;
+use crate::tolerance::map as tolerance;
 use crate::workload::{DimId, Layer};
 
 /// A position in [`Nest::ports`].

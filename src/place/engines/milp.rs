@@ -28,7 +28,7 @@ use crate::place::engines::arena;
 use crate::place::engines::greedy;
 use crate::place::model::instance::{Instance, Packing, Piece};
 use crate::place::problem::{Buffer, Problem};
-use crate::place::tolerance;
+use crate::tolerance::place as tolerance;
 use crate::{Error, Options};
 
 /// HiGHS's bound counts only up to this peak, in units. `docs/design/place.md` has the experiment.

@@ -17,8 +17,9 @@ use crate::budget::{Budget, in_parallel};
 use crate::driver::layers::fair_share;
 use crate::driver::planner::Solver;
 use crate::map::{self, FrontPoint, FrontQuery, Objective};
+use crate::plan::bound;
 use crate::plan::outcome::Point;
-use crate::plan::{bound, tolerance};
+use crate::tolerance::plan as tolerance;
 use crate::{Engine, Error, Planner, Stop};
 
 /// Of a round's time that is left. A long proof that is cut short is lost whole, so it may take more

@@ -21,7 +21,7 @@ use crate::map::Objective;
 use crate::options::Progress;
 use crate::plan::outcome::Point;
 use crate::plan::problem::Network;
-use crate::plan::tolerance;
+use crate::tolerance::plan as tolerance;
 use crate::{Cost, Engine, Error};
 
 /// Nodes for one unrolling while the multiplier still moves. It settles all but a few.

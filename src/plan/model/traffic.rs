@@ -3,7 +3,7 @@
 use crate::Bandwidth;
 use crate::map::hardware::{Direction, Memory, MemoryOperand};
 use crate::map::{Hardware, Objective};
-use crate::plan::tolerance;
+use crate::tolerance::plan as tolerance;
 use crate::workload::{Class, Work};
 
 /// Whether a latency meets a deadline.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use crate::Error;
-use crate::critical_path::tolerance::LEAST_COEFFICIENT;
 use crate::milp::{Column, Model};
+use crate::tolerance::critical_path::LEAST_COEFFICIENT;
 
 pub(super) type Terms = Vec<(Column, f64)>;
 

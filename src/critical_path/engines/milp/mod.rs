@@ -27,11 +27,11 @@ use crate::critical_path::model::choices::Layout;
 use crate::critical_path::model::price::NS_PER_S;
 use crate::critical_path::problem::{Plan, Problem};
 use crate::critical_path::scenario::Scenario;
-use crate::critical_path::tolerance::HIGHS_FEASIBILITY;
 use crate::critical_path::{check, scenario};
 use crate::driver::evidence::Evidence;
 use crate::driver::run::Run;
 use crate::milp::{Answer, Model, Settings, Solution, Verdict};
+use crate::tolerance::critical_path::HIGHS_FEASIBILITY;
 
 /// HiGHS sees times in parts of the best plan's, so that its absolute tolerances mean the same for
 /// nanoseconds and for hours.

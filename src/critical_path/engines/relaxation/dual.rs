@@ -9,7 +9,7 @@ use super::weights::{Part, StageTerms, Term};
 use crate::critical_path::bound::StageBounds;
 use crate::critical_path::model::index::{BlockId, Supernode};
 use crate::critical_path::scenario::{MessageCost, Owners, Scenario};
-use crate::critical_path::tolerance::RUNNING_TOTAL_DRIFT;
+use crate::tolerance::critical_path::RUNNING_TOTAL_DRIFT;
 
 /// The table entries of the process rows, and of the process columns.
 const MOST_SIZES: [usize; 2] = [5_000_000, 1_500_000];

@@ -240,10 +240,11 @@ impl<'a> Labelling<'a> {
         let mut by_messages = [[0.0; 16], [own.if_anchored; 16]];
         if own.broadcast + own.anchored_broadcast > 0.0 {
             let broadcast = self.scenario.broadcast(Supernode(index as u32));
+            let [if_free, if_anchored] = &mut by_messages;
             for messages in 1..=column.rows.len() {
                 let ns = broadcast.ns(messages as u32);
-                by_messages[0][messages] += own.broadcast * ns;
-                by_messages[1][messages] += (own.broadcast + own.anchored_broadcast) * ns;
+                if_free[messages] += own.broadcast * ns;
+                if_anchored[messages] += (own.broadcast + own.anchored_broadcast) * ns;
             }
         }
         let (counting, apart) =

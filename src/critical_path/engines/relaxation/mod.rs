@@ -15,9 +15,9 @@ use crate::budget::Budget;
 use crate::critical_path::model::choices::Layout;
 use crate::critical_path::problem::Problem;
 use crate::critical_path::scenario::{Owners, Scenario};
-use crate::critical_path::tolerance::RELAXATION_ROUNDING;
 use crate::driver::evidence::Evidence;
 use crate::driver::run::Run;
+use crate::tolerance::critical_path::RELAXATION_ROUNDING;
 
 /// After so many rounds, the mean weights are tried.
 const ROUNDS_PER_BATCH: u32 = 10;

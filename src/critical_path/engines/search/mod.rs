@@ -12,9 +12,9 @@ use crate::Error;
 use crate::budget::Meter;
 use crate::critical_path::model::choices::Layout;
 use crate::critical_path::problem::Problem;
-use crate::critical_path::tolerance::LEAST_GAIN;
 use crate::driver::evidence::Evidence;
 use crate::driver::run::Run;
+use crate::tolerance::critical_path::LEAST_GAIN;
 
 /// The first cutoff is this share of the gap above the bound.
 const FIRST_STRIDE: f64 = 1.0 / 32.0;

@@ -13,7 +13,7 @@ use crate::critical_path::bound::StageBounds;
 use crate::critical_path::engines::switches;
 use crate::critical_path::model::index::Stage;
 use crate::critical_path::scenario::{Owners, Scenario};
-use crate::critical_path::tolerance::{ANNEALING_NOISE, RUNNING_TOTAL_DRIFT};
+use crate::tolerance::critical_path::{ANNEALING_NOISE, RUNNING_TOTAL_DRIFT};
 
 /// The last temperature, as a share of a typical move's cost.
 const LAST_HEAT: f64 = 0.001;

@@ -5,7 +5,7 @@
 
 use crate::critical_path::model::index::Stage;
 use crate::critical_path::scenario::Scenario;
-use crate::critical_path::tolerance::CANCELLED_SUM;
+use crate::tolerance::critical_path::CANCELLED_SUM;
 
 /// Scanning this many ranks counts as one move.
 const RANKS_PER_MOVE: usize = 32;

@@ -24,8 +24,8 @@ use crate::budget::Budget;
 use crate::critical_path::model::choices::Layout;
 use crate::critical_path::problem::Problem;
 use crate::critical_path::scenario::{Owners, Scenario};
-use crate::critical_path::tolerance::LEAST_GAIN;
 use crate::driver::run::Run;
+use crate::tolerance::critical_path::LEAST_GAIN;
 
 const FIRST_MOVES_PER_BLOCK: u64 = 20;
 /// The race is over once a round would have more moves than this for each block.

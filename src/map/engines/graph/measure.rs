@@ -10,7 +10,7 @@ use crate::map::model::buffered::{Line, Rank};
 use crate::map::model::nest::{Nest, PortId, PortSite};
 use crate::map::model::tile::MOST_LINKS;
 use crate::map::problem::Timing;
-use crate::map::tolerance;
+use crate::tolerance::map as tolerance;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Measure {

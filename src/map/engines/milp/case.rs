@@ -17,8 +17,8 @@ use crate::map::engines::graph::paths::Graph;
 use crate::map::engines::orders::Orders;
 use crate::map::model::buffered::{Line, Links};
 use crate::map::problem::{Objective, Problem, Timing};
-use crate::map::tolerance::{CUTOFF, HIGHS_BOUND};
 use crate::milp::{Model, Settings, Verdict};
+use crate::tolerance::map::{CUTOFF, HIGHS_BOUND};
 
 /// The second cutoff is this share above the bound, and each later one [`MARGIN_GROWTH`] times as far.
 const FIRST_MARGIN: f64 = 2.5e-4;

@@ -17,8 +17,8 @@ use crate::map::engines::graph::measure::{Measure, Role};
 use crate::map::engines::graph::paths::{Graph, SINK, Table};
 use crate::map::model::tile::{ByLink, MOST_LINKS};
 use crate::map::problem::Timing;
-use crate::map::tolerance;
 use crate::milp::{Column, Model, Solution};
+use crate::tolerance::map as tolerance;
 use crate::workload::Layer;
 
 /// What a real objective or row is scaled to before HiGHS sees it.

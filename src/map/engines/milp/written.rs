@@ -17,8 +17,8 @@ use crate::map::engines::queue::Queue;
 use crate::map::engines::search::cases::whole_space;
 use crate::map::model::buffered::Line;
 use crate::map::problem::{Objective, Pad, Problem, Timing};
-use crate::map::tolerance::CUTOFF;
 use crate::milp::Model;
+use crate::tolerance::map::CUTOFF;
 use crate::{Engine, Error};
 
 /// A layer with more arcs in all is pruned. Solvers make little headway on larger models.

@@ -13,7 +13,7 @@ use crate::partition::engines::space::{Axis, Space, Table};
 use crate::partition::engines::switches;
 use crate::partition::model::cost::FieldShare;
 use crate::partition::model::goal::{Figures, Objective};
-use crate::partition::tolerance::PRODUCT_ROUNDING;
+use crate::tolerance::partition::PRODUCT_ROUNDING;
 
 /// The options of all cases together, before any is ruled out.
 const MOST_OPTIONS: usize = 2_000_000;

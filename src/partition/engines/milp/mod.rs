@@ -19,7 +19,7 @@ use crate::driver::run::Run;
 use crate::milp::{Model, Settings, Verdict};
 use crate::partition::model::goal::{Figures, Goal, Objective};
 use crate::partition::problem::Problem;
-use crate::partition::tolerance::{BOUND_SLACK, HIGHS_FEASIBILITY};
+use crate::tolerance::partition::{BOUND_SLACK, HIGHS_FEASIBILITY};
 
 /// The descent for a first plan gets this part of the time.
 const DESCENT_SHARE: f64 = 0.25;

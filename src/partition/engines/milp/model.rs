@@ -13,7 +13,7 @@ use crate::milp::{Column, Model, Solution};
 use crate::partition::engines::space::{Axis, Choice, Space};
 use crate::partition::model::convolution::Transform;
 use crate::partition::model::goal::{Figures, Objective};
-use crate::partition::tolerance::{CAP_SLACK, LEAST_LOGARITHM_STEP, SAME_TANGENT};
+use crate::tolerance::partition::{CAP_SLACK, LEAST_LOGARITHM_STEP, SAME_TANGENT};
 
 /// What one round asks of HiGHS.
 #[derive(Clone, Copy, PartialEq)]

@@ -4,7 +4,7 @@ use super::relaxation::{Limit, Relaxation};
 use crate::Error;
 use crate::budget::Budget;
 use crate::milp::{Answer, Column, Model, Settings, Solution};
-use crate::place::tolerance;
+use crate::tolerance::place as tolerance;
 
 /// HiGHS's word counts only if no row's limit, in units of its weights' common divisor, and no
 /// buffer's extra cycles pass these. `docs/design/pools.md` has the experiment.

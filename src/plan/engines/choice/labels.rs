@@ -11,7 +11,7 @@ use super::problem::{Choice, Picked};
 use crate::budget::{Budget, Meter};
 use crate::plan::engines::paths::SOURCE;
 use crate::plan::outcome::Point;
-use crate::plan::tolerance;
+use crate::tolerance::plan as tolerance;
 
 /// The multipliers of the bounds, relative to the best one, which goes first as it drops most.
 const FACTORS: [f64; 9] = [1.0, 0.95, 1.05, 0.8, 1.25, 0.5, 2.0, 0.0, 16.0];

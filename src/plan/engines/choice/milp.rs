@@ -21,7 +21,7 @@ use crate::driver::evidence::Evidence;
 use crate::milp::{Column, Model, Settings, Solution, Verdict};
 use crate::plan::engines::paths::SOURCE;
 use crate::plan::outcome::Point;
-use crate::plan::tolerance;
+use crate::tolerance::plan as tolerance;
 
 /// The first plan's energy in the units that HiGHS sees, whose tolerances are absolute.
 const SCALED_ENERGY: f64 = 1e7;

@@ -7,7 +7,7 @@ use crate::plan::engines::paths::{ArcId, Paths};
 use crate::plan::engines::space::Space;
 use crate::plan::model::traffic::meets;
 use crate::plan::outcome::Point;
-use crate::plan::tolerance;
+use crate::tolerance::plan as tolerance;
 
 /// Each step of the search for the best multiplier finds a new corner of the hull, and few are near it.
 const MOST_SECANT_STEPS: usize = 100;
