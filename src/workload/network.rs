@@ -53,15 +53,13 @@ pub struct Workload {
     /// What the reader assumed, for the user to see.
     pub notes: Vec<String>,
     pub(crate) graph: Graph,
-    /// Of the graph that the layers were read from, which need not stay the one above.
-    pub(crate) uncosted: BTreeMap<String, usize>,
     /// Why some tensors of the graph have no size. No layer depends on them.
     pub(crate) unknown_shape: Option<Error>,
 }
 
 impl Workload {
     pub(crate) fn new(layers: Vec<NamedLayer>, graph: Graph, notes: Vec<String>) -> Self {
-        Self { name: String::new(), layers, notes, uncosted: graph.uncosted(), graph, unknown_shape: None }
+        Self { name: String::new(), layers, notes, graph, unknown_shape: None }
     }
 
     /// Multiply-accumulates of all layers, each as often as it runs.
@@ -72,7 +70,7 @@ impl Workload {
 
     /// How many operators of each type are not layers, and so cost nothing.
     pub fn uncosted(&self) -> BTreeMap<String, usize> {
-        self.uncosted.clone()
+        self.graph.uncosted()
     }
 
     /// The shape of a tensor that is read or written when the network runs, if it is known.

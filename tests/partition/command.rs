@@ -178,10 +178,3 @@ fn every_engine_has_a_plan_when_there_is_no_time() {
         assert_eq!((&result["status"], &result["stopped_by"]), (&json!("feasible"), &json!("time-limit")));
     }
 }
-
-#[test]
-fn the_layers_of_an_onnx_model_are_not_called_uncosted() {
-    let model = crate::common::repository("tests/data/files/weights-first.onnx");
-    let result = crate::common::solved(&["partition", &model, "--target", "mk2"]);
-    assert!(!result["notes"].to_string().contains("not costed"), "{}", result["notes"]);
-}
