@@ -56,13 +56,15 @@ impl Metrics {
 pub(crate) enum Scale {
     /// Costs are whole numbers, and are proved exactly.
     Whole,
+    /// As `Whole`, but the format counts them as reals, so a small gap is still optimal.
+    Cycles,
     Real,
 }
 
 impl Scale {
     /// A cost contradicts a bound if it is below this.
     pub(crate) fn threshold(self, bound: f64) -> f64 {
-        if self == Self::Whole { bound } else { bound * (1.0 - ROUNDING) }
+        if self == Self::Real { bound * (1.0 - ROUNDING) } else { bound }
     }
 
     pub(crate) fn equal(self, one: f64, other: f64) -> bool {
@@ -130,10 +132,12 @@ impl<Problem, Plan> Stored<Problem, Plan> {
     ) -> Checked<()> {
         let is_infeasible = self.status == Status::Infeasible;
         let target = if is_infeasible { f64::INFINITY } else { self.lower_bound.unwrap_or(0.0).max(0.0) };
+        let is_between = scale == Scale::Cycles && target.fract() > 0.0;
+        let target = if is_between { Scale::Real.threshold(target).ceil() } else { target };
         let figures = [cost.unwrap_or(0.0), self.lower_bound.unwrap_or(0.0)];
         if figures
             .iter()
-            .any(|&figure| !figure.is_finite() || (scale == Scale::Whole && figure >= EXACT_BELOW))
+            .any(|&figure| !figure.is_finite() || (scale != Scale::Real && figure >= EXACT_BELOW))
         {
             return Err(Fault::too_large("the cost"));
         }

@@ -53,7 +53,7 @@ impl Goal {
     pub(crate) fn scale(self, problem: &Problem) -> Scale {
         match (self, problem.timing) {
             (Self::Least(Objective::Roofline), _) | (Self::Least(Objective::Latency), Timing::Buffered) => {
-                Scale::Whole
+                Scale::Cycles
             }
             _ => Scale::Real,
         }

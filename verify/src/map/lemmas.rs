@@ -147,7 +147,7 @@ fn less_room_never_helps() {
 #[test]
 fn stall_never_rises_as_a_window_widens_and_loading_never_with_the_stall() {
     let (mut narrowed, mut hidden) = (0, 0);
-    for seed in 0..500 {
+    for seed in 0..4000 {
         let (problem, mut rng) =
             (&Problem { timing: Timing::Zigzag, ..problem(seed, 8) }, fastrand::Rng::with_seed(seed));
         let (machine, shape) =

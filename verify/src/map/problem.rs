@@ -42,11 +42,11 @@ pub(crate) struct Problem {
     pub(super) spatial_hints: IndexMap<String, Vec<String>>,
     pub(super) pins: Pins,
     #[serde(default, rename = "lpf_limit")]
-    _lpf_limit: IgnoredAny,
+    pub(super) _lpf_limit: IgnoredAny,
     #[serde(default, rename = "replay")]
-    _replay: IgnoredAny,
+    pub(super) _replay: IgnoredAny,
     #[serde(default, rename = "requested_mapping")]
-    _requested_mapping: IgnoredAny,
+    pub(super) _requested_mapping: IgnoredAny,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

@@ -15,6 +15,7 @@ use crate::witness::Price;
 const PRICE_BITS: u32 = 40;
 /// The search goes as deep as there are families.
 const MOST_SEARCHED: usize = 2_000;
+const MOST_TERMS: usize = 1 << 22;
 const MOST_REMEMBERED: usize = 1 << 25;
 const GAP: &str = "the prices and the pools' loads prove less";
 
@@ -74,19 +75,25 @@ impl Pools<'_> {
         let mut times: Vec<_> = blocks().map(|(_, block)| block.lower).collect();
         times.sort_unstable();
         times.dedup();
-        let mut rows = Vec::new();
+        let (mut rows, mut terms) = (Vec::new(), 0);
+        let can_break = |row: &Row| {
+            row.weights.iter().map(|&(_, weight)| u128::from(weight)).sum::<u128>() > row.limit.into()
+        };
         for pool in 0..self.problem.pools.len() {
-            rows.extend(self.row(pool, None, 1)?);
+            rows.extend(self.row(pool, None, 1)?.filter(can_break));
             for &time in &times {
                 let live = blocks()
                     .filter(|&(family, block)| block.is_live(time) && self.cycles[family][pool].is_some());
-                let step =
+                let common =
                     live.fold(0, |step, (family, block)| self.in_pool(family, pool).step(block).gcd(&step));
-                rows.extend(self.row(pool, Some(time), 1)?);
-                rows.extend(self.row(pool, Some(time), if step > 1 { step } else { 0 })?);
-                rows.retain(|row| {
-                    row.weights.iter().map(|&(_, weight)| u128::from(weight)).sum::<u128>() > row.limit.into()
-                });
+                for step in [1].into_iter().chain((common > 1).then_some(common)) {
+                    let row = self.row(pool, Some(time), step)?.filter(can_break);
+                    terms += row.as_ref().map_or(0, |row| row.weights.len());
+                    rows.extend(row);
+                }
+                if terms > MOST_TERMS {
+                    return Err(Fault::too_large("the number of buffers that are live together"));
+                }
             }
         }
         Ok(rows)

@@ -92,7 +92,7 @@ pub(crate) fn verify(
                 |goal: Goal, target| fusions.least(goal, goal.scale(first), target, &known(goal), prover);
             let Some(deadline) = deadline else { return least(goal, target) };
             if stored.status == Status::Infeasible {
-                let late = if LATENCY.scale(first) == Scale::Whole {
+                let late = if LATENCY.scale(first) == Scale::Cycles {
                     deadline.floor() + 1.0
                 } else {
                     deadline * (1.0 + 3.0 * ROUNDING)
