@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 
 import tomllib
+
 from common import ROOT, Bench, measure, print_table
 
 ARCHITECTURES = {
@@ -80,7 +81,9 @@ def main() -> None:
             title = f"ResNet-18's shapes on six architectures, `{timing}`"
             rows.append(verified(bench, title, six_architectures(folder, timing), True))
     if folder := bench.data("place"):
-        files = sorted(file for kind in ("minimalloc/*.csv", "traces/*.csv", "tflite/*.tflite") for file in folder.glob(kind))
+        files = sorted(
+            file for kind in ("minimalloc/*.csv", "traces/*.csv", "tflite/*.tflite") for file in folder.glob(kind)
+        )
         rows.append(verified(bench, "public placements", (["place", file] for file in files)))
     print_table("Results through `tileplan-verify`", HEADER, rows)
     certificate_cost(bench)
