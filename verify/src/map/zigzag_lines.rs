@@ -16,8 +16,6 @@ enum Running {
     Transfers(usize),
     /// The share of the compute cycles in which a port can hide nothing. Its single flows then count in full.
     Unspared(usize),
-    /// As `Transfers`, for a port that never has bandwidth to spare. Its single flows count in full.
-    Saturated(usize),
 }
 
 /// What a line counts for loading.
@@ -72,28 +70,15 @@ impl<'a> Lines<'a> {
             }
         }
         let tight = (0..most_busy.len()).filter(|&port| most_busy[port] > nest.cycles);
-        let kinds = tight.flat_map(|port| {
-            let taken = |Placement { link, .. }: &Placement| {
-                let repeated = on(port, link).find(|flow| !flow.is_return && link.transfers > 1.0);
-                repeated.map_or(0.0, |flow| average_bits(nest, link, flow))
-            };
-            let least: f64 =
-                links.iter().map(|all| all.iter().map(taken).fold(f64::INFINITY, f64::min)).sum();
-            let is_saturated = least >= nest.machine.ports[port].bandwidth_max;
-            let in_full = if is_saturated { Running::Saturated(port) } else { Running::Unspared(port) };
-            [Running::Overruns(port), Running::Transfers(port), in_full]
-        });
+        let kinds = tight
+            .flat_map(|port| [Running::Overruns(port), Running::Transfers(port), Running::Unspared(port)]);
         let mut lines = Vec::new();
         for running in [Running::Compute].into_iter().chain(kinds) {
             for set in &sets {
                 let deepest = set.iter().map(|&(_, index)| index).max().unwrap_or(1);
                 let links: Vec<_> =
                     (1..nest.depth(OUTPUT)).map(|index| (OUTPUT, index)).chain(set.clone()).collect();
-                let lowest = if matches!(running, Running::Unspared(_) | Running::Saturated(_)) {
-                    deepest + 1
-                } else {
-                    2
-                };
+                let lowest = if matches!(running, Running::Unspared(_)) { deepest + 1 } else { 2 };
                 for first_deferred in lowest..=deepest + 1 {
                     lines.push((running, Loading { links: links.clone(), first_deferred }));
                 }
@@ -106,7 +91,7 @@ impl<'a> Lines<'a> {
     pub(super) fn starts(&self) -> impl Iterator<Item = f64> {
         self.lines.iter().map(|(running, _)| match running {
             Running::Compute | Running::Overruns(_) => self.nest.cycles,
-            Running::Transfers(_) | Running::Unspared(_) | Running::Saturated(_) => 0.0,
+            Running::Transfers(_) | Running::Unspared(_) => 0.0,
         })
     }
 
@@ -147,12 +132,7 @@ impl<'a> Lines<'a> {
                 Running::Transfers(port) => {
                     load + on(port, link).map(|flow| flow.needed * repeats).sum::<f64>()
                 }
-                Running::Saturated(port) if repeats > 0.0 => {
-                    load + on(port, link).map(|flow| flow.needed * repeats).sum::<f64>()
-                }
-                Running::Unspared(port) | Running::Saturated(port) => match on(port, link)
-                    .find(|flow| !flow.is_return)
-                {
+                Running::Unspared(port) => match on(port, link).find(|flow| !flow.is_return) {
                     Some(flow) if repeats > 0.0 => {
                         let share = average_bits(nest, link, flow) / nest.machine.ports[port].bandwidth_max;
                         load + (share * nest.cycles).min(flow.needed * repeats)
