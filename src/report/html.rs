@@ -12,7 +12,9 @@ impl Page {
             "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
              <title>{title}</title>\n<style>\n{style}</style>\n</head>\n<body>\n<h1>{title}</h1>\n{body}\
-             <footer>tileplan {version}. A plan's costs are those of a model, not measurements.</footer>\n\
+             <footer>tileplan {version}. A plan's costs are those of a model, not measurements. \
+             <code>tileplan-verify</code> proves the plan and the bounds of a JSON result again, or says why it \
+             cannot.</footer>\n\
              <script>\n{script}</script>\n</body>\n</html>\n"
         )
     }
