@@ -130,8 +130,11 @@ impl Nest<'_> {
     /// The links of the set by rank, and their number.
     fn by_rank(&self, links: &ByLink<Link>, set: Links) -> (ByLink<LinkId>, usize) {
         let (mut order, mut count) = ([0; MOST_LINKS], 0);
-        for id in (0..self.sites.len()).filter(|id| set >> id & 1 == 1) {
-            order[count] = id;
+        // With `filter` this is a loop in a loop, which LLVM unrolls and then takes many minutes to analyse.
+        let mut left = set & ((1 << self.sites.len()) - 1);
+        while left != 0 {
+            order[count] = left.trailing_zeros() as LinkId;
+            left &= left - 1;
             count += 1;
         }
         order[..count].sort_unstable_by_key(|&id| self.link_rank(id, &links[id]));
