@@ -134,6 +134,11 @@ impl Goal {
         self.found.first().map_or(f64::INFINITY, |found| self.value(found.point))
     }
 
+    /// What a finished round shows that no objective is below.
+    pub(crate) fn proved_by_round(&self) -> f64 {
+        self.best().min(self.focus.cutoff)
+    }
+
     /// Keeps a valid tiling if it is of any use.
     pub(crate) fn record(&mut self, point: Point, plan: impl FnOnce() -> Plan) {
         let covers = |Found { point: known, .. }: &Found| {

@@ -11,6 +11,8 @@ pub(crate) const FIRST_DIVE: &str = "first-dive";
 pub(crate) const DOMINANCE: &str = "dominance";
 /// Drops the arcs on no path of interest between dives.
 pub(crate) const ARC_PRUNING: &str = "arc-pruning";
+/// Raises the bound by ruling out all below a cutoff, where the graph is far smaller.
+pub(crate) const RISING_CUTOFF: &str = "rising-cutoff";
 /// Adds the stall that the links placed so far make certain.
 pub(crate) const CERTAIN_STALL: &str = "certain-stall";
 /// Under the buffered timing, gives the lines behind that stall tables of their own.
@@ -20,12 +22,13 @@ pub(crate) const MIRROR_IMAGES: &str = "mirror-images";
 /// Looks for a large saving of energy next to the least latency.
 pub(crate) const SLACK_HINT: &str = "slack-hint";
 
-pub(crate) const ALL: [&str; 9] = [
+pub(crate) const ALL: [&str; 10] = [
     CASE_FORMULAS,
     ENERGY_RELAXATION,
     FIRST_DIVE,
     DOMINANCE,
     ARC_PRUNING,
+    RISING_CUTOFF,
     CERTAIN_STALL,
     LEARNED_LINES,
     MIRROR_IMAGES,

@@ -117,6 +117,6 @@ impl<'a> Search<'a> {
     fn bound(&self, goal: &Goal) -> f64 {
         let unopened = if self.unopened.0.is_empty() { f64::INFINITY } else { goal.value(self.unopened.1) };
         let open = self.open.iter().map(|case| case.bound(goal));
-        open.chain([unopened, self.queue.bound(goal)]).fold(goal.best(), f64::min)
+        open.chain([unopened, self.queue.bound(goal)]).fold(goal.proved_by_round(), f64::min)
     }
 }

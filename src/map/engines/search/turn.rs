@@ -1,7 +1,7 @@
 //! One case's turns of doubling effort.
 //!
 //! The first is one dive, which settles most cases. Later ones prune the graph to what can still
-//! win, and dive again.
+//! win, dive again, and then try to raise the bound by ruling out all below some cutoff.
 
 use super::dive::dive;
 use super::tables::{self, Tables};
@@ -31,6 +31,8 @@ pub(super) struct OpenCase<'a> {
     /// No objective in the case is lower.
     objective_bound: f64,
     turns: u32,
+    /// Where between the bound and the best plan the next cutoff lies.
+    cutoff_share: f64,
     learned_lines: Vec<Line>,
     /// Nothing that the widest goal is after is left.
     pub(super) is_exhausted: bool,
@@ -49,6 +51,7 @@ impl<'a> OpenCase<'a> {
             lower_bound,
             objective_bound: 0.0,
             turns: 0,
+            cutoff_share: 0.25,
             learned_lines: Vec::new(),
             is_exhausted: false,
             is_partial: false,
@@ -126,7 +129,8 @@ impl<'a> OpenCase<'a> {
         let ending = dive(case, &graph, &tables, self.lower_bound, goal, &self.effort(&graph, budget));
         goal.focus = focus;
         learn(case, ending.proposed_lines, budget);
-        let is_exhausted = (ending.is_done && settles_ties) || !goal.widest().admits(self.lower_bound);
+        let is_widest = settles_ties && focus.cutoff.is_infinite();
+        let is_exhausted = (ending.is_done && is_widest) || !goal.widest().admits(self.lower_bound);
         ((!is_exhausted).then_some(graph), ending.is_done || is_exhausted)
     }
 
@@ -134,7 +138,21 @@ impl<'a> OpenCase<'a> {
         let Some(graph) = pruned(graph, case, &goal.widest(), &mut self.lower_bound, budget) else {
             return (None, true);
         };
-        let is_done = self.round(case, &graph, goal, budget);
+        if self.round(case, &graph, goal, budget) {
+            return (Some(graph), true);
+        }
+        let (bound, focus) = (self.bound(goal), goal.focus);
+        let has_gap_to_close = matches!(goal.aim, Aim::Least(_)) && !focus.breaks_ties && bound > 0.0;
+        if !has_gap_to_close || !budget.is_on(switches::RISING_CUTOFF) {
+            return (Some(graph), false);
+        }
+        let gap = goal.proved_by_round().min(2.0 * bound) - bound;
+        goal.focus.cutoff = bound + self.cutoff_share * gap;
+        let is_ruled_out = self.round(case, &graph, goal, budget);
+        let is_done = is_ruled_out && goal.best() <= goal.focus.cutoff;
+        self.cutoff_share =
+            if is_ruled_out { (2.0 * self.cutoff_share).min(0.5) } else { self.cutoff_share / 2.0 };
+        goal.focus = focus;
         (Some(graph), is_done)
     }
 
@@ -148,7 +166,11 @@ impl<'a> OpenCase<'a> {
             is_done = ending.as_ref().is_some_and(|ending| ending.is_done);
             learn(case, ending.map(|ending| ending.proposed_lines).unwrap_or_default(), budget);
         }
-        let proved = if is_done { goal.best() } else { goal.best().min(goal.value(lower_bound)) };
+        let proved = if is_done {
+            goal.proved_by_round()
+        } else {
+            goal.proved_by_round().min(goal.value(lower_bound))
+        };
         self.objective_bound = self.objective_bound.max(proved);
         is_done
     }
