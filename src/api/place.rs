@@ -14,6 +14,7 @@ use super::stored;
 use super::workload::OnnxSettings;
 use crate::driver::stored::Verdict;
 use crate::formats::input::Input;
+#[cfg(feature = "cli")]
 use crate::formats::number;
 use crate::formats::place::{census, is_model, read_model, read_pools};
 use crate::formats::source::Source;

@@ -1,7 +1,7 @@
 //! A whole network on one accelerator: each layer's mapping, what stays on chip between the layers, the
 //! execution order and the arena.
 //!
-//! This module composes [`map`](crate::map) and [`place`](crate::place). Layers run one after another, or
+//! This module composes [`map`] and [`place`](crate::place). Layers run one after another, or
 //! in groups band by band, and each is a `map` problem on the hardware that the plan leaves to it.
 //!
 //! ```
