@@ -11,7 +11,7 @@ use tileplan::critical_path::{
 use tileplan::{BoundBy, Engine, Status};
 
 use crate::common::{self, Scratch, differential};
-use crate::engines::random_factor;
+use crate::engines::{filled_factor, random_factor};
 use crate::{assert_close, example_path};
 
 fn pick<T: Copy>(rng: &mut ChaCha8Rng, choices: &[T]) -> T {
@@ -30,20 +30,8 @@ fn factor(rng: &mut ChaCha8Rng, supernodes: u32, most_blocks: usize) -> Factor {
     let sizes = [magnitude(rng, least, most), magnitude(rng, least, most), 10_f64.powf(most)];
     let widths =
         (0..supernodes).map(|_| (pick(rng, &sizes) as u32 - rng.random_range(0..2)).max(1)).collect_vec();
-    let mut blocks =
-        (0..).zip(&widths).map(|(node, &width)| Block::new(node, node, width, width)).collect_vec();
     let density = pick(rng, &[0.0, 0.3, 0.6, 1.0]);
-    for [col, row] in (0..supernodes).array_combinations() {
-        if blocks.len() < most_blocks && rng.random_bool(density) {
-            blocks.push(Block::new(
-                col,
-                row,
-                widths[col as usize],
-                rng.random_range(1..=widths[row as usize]),
-            ));
-        }
-    }
-    Factor::new(blocks).unwrap()
+    filled_factor(rng, &widths, (0..supernodes).array_combinations(), density, most_blocks)
 }
 
 fn transport(rng: &mut ChaCha8Rng, name: &str) -> Transport {

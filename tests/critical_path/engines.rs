@@ -25,19 +25,25 @@ pub fn random_factor(rng: &mut impl RngExt, supernodes: u32, most_blocks: usize)
     let sizes: &[u32] =
         [&[1, 2, 5, 9][..], &[16, 24, 33, 64], &[3, 40, 100, 128, 200], &[64]].choose(rng).unwrap();
     let widths = (0..supernodes).map(|_| *sizes.choose(rng).unwrap()).collect_vec();
-    let mut blocks =
-        (0..).zip(&widths).map(|(node, &width)| Block::new(node, node, width, width)).collect_vec();
     let (density, leaves) = (rng.random_range(0.3..1.0), rng.random_range(0..=supernodes / 2));
-    for (col, row) in
-        (0..supernodes).flat_map(|col| (leaves.max(col + 1)..supernodes).map(move |row| (col, row)))
-    {
+    let places = (0..supernodes).flat_map(|col| (leaves.max(col + 1)..supernodes).map(move |row| [col, row]));
+    filled_factor(rng, &widths, places, density, most_blocks)
+}
+
+/// The diagonal, and a block of random height at a share `density` of `places`, each a column and a row.
+pub fn filled_factor(
+    rng: &mut impl RngExt,
+    widths: &[u32],
+    places: impl Iterator<Item = [u32; 2]>,
+    density: f64,
+    most_blocks: usize,
+) -> Factor {
+    let mut blocks =
+        (0..).zip(widths).map(|(node, &width)| Block::new(node, node, width, width)).collect_vec();
+    for [col, row] in places {
         if blocks.len() < most_blocks && rng.random_bool(density) {
-            blocks.push(Block::new(
-                col,
-                row,
-                widths[col as usize],
-                rng.random_range(1..=widths[row as usize]),
-            ));
+            let height = rng.random_range(1..=widths[row as usize]);
+            blocks.push(Block::new(col, row, widths[col as usize], height));
         }
     }
     Factor::new(blocks).unwrap()
